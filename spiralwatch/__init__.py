@@ -1,0 +1,1 @@
+"""Watches teams of LLM agents, and pages you when one spirals."""
