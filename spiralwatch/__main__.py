@@ -1,0 +1,3 @@
+from spiralwatch.cli import main
+
+main(prog_name="spiralwatch")

@@ -1,0 +1,1 @@
+"""The ways in: Kafka, files, and one module per outside source."""
