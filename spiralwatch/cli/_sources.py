@@ -3,9 +3,22 @@
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from spiralwatch.ingest.mapping import Mapping
+
+
+def _load_mapping(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> "Mapping":
+    from spiralwatch.ingest.mapping import BadMapping, load_mapping
+
+    try:
+        return load_mapping(given)
+    except BadMapping as problem:
+        raise click.BadParameter(str(problem)) from None
+
 
 mission_option = click.option(
     "--mission", help="The mission of everything read.  [default: what the source says, or its name]"
@@ -13,6 +26,7 @@ mission_option = click.option(
 mapping_option = click.option(
     "--mapping",
     multiple=True,
+    callback=_load_mapping,
     metavar="FIELD=NAME|FILE",
     help="What a foreign log calls a field, such as agent=author. Repeat it, or give a TOML file.",
 )
@@ -25,11 +39,9 @@ def reads_sources(command: Callable[..., Any]) -> Callable[..., Any]:
     @mission_option
     @mapping_option
     @functools.wraps(command)
-    def with_records(
-        paths: tuple[str, ...], mission: str | None, mapping: tuple[str, ...], **rest: Any
-    ) -> Any:
+    def with_records(paths: tuple[str, ...], mission: str | None, mapping: "Mapping", **rest: Any) -> Any:
         from spiralwatch.ingest.files import read_paths
 
-        return command(records=read_paths(map(Path, paths)), **rest)
+        return command(records=read_paths(map(Path, paths), mapping, mission), **rest)
 
     return with_records

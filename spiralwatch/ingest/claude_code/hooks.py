@@ -1,0 +1,45 @@
+"""What a hook posts, as events. Nothing is kept between hooks, so any worker may get any of them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from spiralwatch.events import BadEvent
+from spiralwatch.ingest.claude_code.calls import ASKING, Call, Caller, agent_name, session_mission
+from spiralwatch.ingest.records import Fields, dig, text_at
+
+_MOVED_ON = (
+    "PostToolUse",
+    "PostToolUseFailure",
+    "PermissionDenied",
+    "UserPromptSubmit",
+    "Stop",
+    "SubagentStop",
+    "SessionEnd",
+)
+# The hooks to install, each with the tools that it is for.
+MATCHERS = {"PreToolUse": "|".join(ASKING), "PermissionRequest": None} | dict.fromkeys(_MOVED_ON)
+
+
+def to_events(hook: Any, mission: str | None, now: float) -> Iterator[Fields]:
+    """Events with an id have no time, so that they equal their copies in a transcript.
+
+    A prompt has no id. It gets `now`, which keeps its open and close in order on whichever workers.
+    """
+    name, session, tool = (text_at(hook, key) for key in ("hook_event_name", "session_id", "tool_name"))
+    if not name or not session:
+        raise BadEvent("expected a Claude Code hook, with `hook_event_name` and `session_id`")
+    agent = text_at(hook, "teammate_name") or agent_name(
+        text_at(hook, "agent_id"), text_at(hook, "agent_type")
+    )
+    caller = Caller(mission or session_mission(session), session, agent)
+    call = Call(caller, text_at(hook, "tool_use_id"), tool, dig(hook, "tool_input"))
+    if name == "PreToolUse":
+        yield from call.started()
+    elif name == "PermissionRequest":
+        yield caller.gate("opened", kind=ASKING.get(tool, "permission"), ts=now)
+    elif name == "PostToolUse" and tool in ASKING:
+        yield from call.succeeded(dig(hook, "tool_response"))
+    elif name in _MOVED_ON:
+        yield caller.gate("closed", outcome="rejected" if name == "PermissionDenied" else None, ts=now)
+        if name == "PostToolUse":
+            yield from call.succeeded(dig(hook, "tool_response"))
