@@ -1,5 +1,7 @@
 """Delivery by `POST /v1/events`."""
 
+import contextlib
+
 import httpx
 import msgspec
 
@@ -36,7 +38,9 @@ class HttpTransport(Transport):
         base = address.path.rstrip("/").removesuffix(_PATH)
         self.name = f"{address.scheme}://{address.netloc.decode()}{base}"
         self._url = address.copy_with(path=base + _PATH)
-        agents, operators = (s and s.get_secret_value() for s in (settings.agent_token, settings.token))
+        agents, operators = (
+            s.get_secret_value() if s else None for s in (settings.agent_token, settings.token)
+        )
         self._headers = _headers(token or agents or operators)
         self._operator_headers = _headers(token or operators or agents)
         self._most_bytes = float("inf")
@@ -93,10 +97,8 @@ class HttpTransport(Transport):
             return DeliveryError(f"{message}: {cause}; set SPIRALWATCH_AGENT_TOKEN or SPIRALWATCH_TOKEN")
         if status < 400 or status in (404, 405, 501):
             return DeliveryError(f"{message}, which is not how spiralwatch answers; check the address")
-        try:
+        with contextlib.suppress(ValueError):  # a proxy's page, which says no more than its status
             message += f": {excerpt(msgspec.json.decode(response.content, type=_Problem).detail)}"
-        except ValueError:
-            pass  # a proxy's page, which says no more than its status
         # A gateway's 5xx can hide a success. Only a refusal that invites another try is known not to.
         turned_away = status < 500 or (status == 503 and "retry-after" in response.headers)
         return DeliveryError(
