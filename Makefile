@@ -3,8 +3,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+COMPOSE := docker compose -f deploy/compose.yml
 
-.PHONY: run test lint boards check-boards
+.PHONY: run test lint boards check-boards up up-demo down
 
 run: $(VENV)/.run
 	$(BIN)/spiralwatch serve $(ARGS)
@@ -22,6 +23,17 @@ boards: $(VENV)/.dev
 
 check-boards: $(VENV)/.dev
 	$(BIN)/python -m grafana.boards --check
+
+up:
+	@sh deploy/make-env
+	$(COMPOSE) up --build --detach --wait
+	@echo "spiralwatch: http://127.0.0.1:8471  Grafana: http://127.0.0.1:3000  Secrets: deploy/.env"
+
+up-demo: up
+	$(COMPOSE) --profile demo up --build --detach --no-deps demo
+
+down:
+	$(COMPOSE) --profile demo down
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("spiralwatch needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'

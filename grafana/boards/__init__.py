@@ -1,0 +1,1 @@
+"""The source of the boards in grafana/dashboards. `make boards` writes them."""
