@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from spiralwatch.ingest.records import Record
 from spiralwatch.text import excerpt
 
 _TITLE_LINES = 50
+_DAY_NUMBER = re.compile(r"[45]\d{4}([.,]\d+)?")  # the years 2009 to 2064
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.EVENT_BYTES))
 
@@ -58,6 +60,9 @@ def read_csv(log: Log, text: str, growing: bool = False) -> Iterator[Record]:
     for line, cells in _rows(text, header, growing):
         if isinstance(cells, BadEvent):
             yield Record(log.where(line), cells)
+        elif _DAY_NUMBER.fullmatch(ts := cells.get(plain(log.mapping.name_of("ts")), "")):
+            problem = f"the time {ts} looks like a spreadsheet's day number; format its column as a date"
+            yield Record(log.where(line), BadEvent(problem))
         elif record := log.row(line, cells):
             yield record
 

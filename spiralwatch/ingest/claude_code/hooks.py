@@ -7,6 +7,7 @@ from spiralwatch.events import BadEvent
 from spiralwatch.ingest.claude_code.calls import ASKING, Call, Caller, agent_name, session_mission
 from spiralwatch.ingest.records import Fields, dig, text_at
 
+PATH = "/v1/hooks/claude-code"
 _MOVED_ON = (
     "PostToolUse",
     "PostToolUseFailure",
@@ -33,13 +34,13 @@ def to_events(hook: Any, mission: str | None, now: float) -> Iterator[Fields]:
     )
     caller = Caller(mission or session_mission(session), session, agent)
     call = Call(caller, text_at(hook, "tool_use_id"), tool, dig(hook, "tool_input"))
+    if name == "PermissionRequest" or (name == "PreToolUse" and tool in ASKING):
+        yield caller.gate("opened", kind=ASKING.get(tool, "permission"), ts=now)
     if name == "PreToolUse":
         yield from call.started()
-    elif name == "PermissionRequest":
-        yield caller.gate("opened", kind=ASKING.get(tool, "permission"), ts=now)
-    elif name == "PostToolUse" and tool in ASKING:
+    if name == "PostToolUse":
         yield from call.succeeded(dig(hook, "tool_response"))
-    elif name in _MOVED_ON:
+    if name in _MOVED_ON:
         yield caller.gate("closed", outcome="rejected" if name == "PermissionDenied" else None, ts=now)
-        if name == "PostToolUse":
-            yield from call.succeeded(dig(hook, "tool_response"))
+    if name == "SessionEnd" and not mission:  # a named mission may span sessions
+        yield {"type": "mission", "mission": caller.mission, "state": "completed", "ts": now}
