@@ -1,5 +1,6 @@
 """What the producer and the consumer must agree on: the topic's shape, and TLS."""
 
+import logging
 import ssl
 
 from spiralwatch import limits
@@ -26,17 +27,13 @@ def ssl_context(settings: Settings) -> ssl.SSLContext | None:
     return context
 
 
-class _Password(str):
-    """Kafka clients log their whole configuration at debug level."""
-
-    def __repr__(self) -> str:
-        return "'**********'"
-
-
 def sasl_login(settings: Settings) -> tuple[str, str] | None:
     """User and password, or None where the protocol has no SASL. Raises `BadSettings`."""
     if not settings.kafka_security_protocol.startswith("SASL"):
         return None
     if not (settings.kafka_username and settings.kafka_password):
         raise BadSettings(f"{settings.kafka_security_protocol} needs `kafka_username` and `kafka_password`")
-    return settings.kafka_username, _Password(settings.kafka_password.get_secret_value())
+    # At debug level these libraries log their configuration and their requests, password and all.
+    for logger in map(logging.getLogger, ("kafka", "aiokafka")):
+        logger.setLevel(max(logger.getEffectiveLevel(), logging.INFO))
+    return settings.kafka_username, settings.kafka_password.get_secret_value()

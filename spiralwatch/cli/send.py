@@ -44,11 +44,13 @@ def command(
     """Send recorded events to a running service, or to Kafka."""
     from spiralwatch.client.replay import batches
     from spiralwatch.client.transport import DeliveryError, Receipt, open_transport
+    from spiralwatch.ingest.recorded import with_times
 
     try:
         transport = open_transport(to, settings_from(config))
     except DeliveryError as error:
         raise click.ClickException(str(error)) from None
+    records = records if live else with_times(records)
     problems, total = Problems(), Receipt()
     stopped = None
     try:

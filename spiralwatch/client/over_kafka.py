@@ -1,13 +1,14 @@
 """Delivery to a Kafka topic, keyed by mission so that a mission's events keep their order."""
 
 import contextlib
+import itertools
 import logging
 import re
 import threading
 from collections.abc import Iterator
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaProducer, errors
+from kafka import KafkaAdminClient, KafkaProducer, errors  # type: ignore[import-untyped]
 
 from spiralwatch import kafka_config
 from spiralwatch.client.transport import DeliveryError, Parcel, Receipt, Rejection, Transport
@@ -17,6 +18,7 @@ from spiralwatch.text import excerpt
 CONNECT_TIMEOUT_S = 5
 # Within this time the producer retries by itself, and the broker drops what it already has.
 DELIVERY_TIMEOUT_S = 60
+_RECORD_BATCH_BYTES = 2**18
 
 _BROKER = r"(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::\d{1,5})?"
 _ADDRESS = re.compile(rf"({_BROKER}(?:,{_BROKER})*)(?:/([a-zA-Z0-9._-]{{1,249}}))?/?")
@@ -51,6 +53,9 @@ class KafkaTransport(Transport):
     def _deliver(self, batch: list[Parcel]) -> Receipt:
         if self._producer is None:
             self._connect()
+        # A large event goes alone, since a broker that finds it too large refuses its neighbours with it.
+        small = itertools.takewhile(lambda parcel: len(parcel.data) < _RECORD_BATCH_BYTES / 2, batch)
+        batch = list(small) or batch[:1]
         try:
             futures = [
                 self._producer.send(self._topic, data, key=event.mission.encode()) for event, data in batch
@@ -67,6 +72,8 @@ class KafkaTransport(Transport):
             # What it still holds must not arrive after, or among, what is sent next.
             self.close()
             raise self._failure(error, uncertain=True) from None
+        if rejected:
+            self.close()  # from now on it would fail every record with that error
         return Receipt(accepted=len(batch) - len(rejected), rejected=rejected)
 
     def _connect(self) -> None:
@@ -80,7 +87,7 @@ class KafkaTransport(Transport):
                     delivery_timeout_ms=2**31 - 1,
                     max_block_ms=CONNECT_TIMEOUT_S * 1000,
                     max_request_size=kafka_config.RECORD_BYTES,
-                    batch_size=2**18,
+                    batch_size=_RECORD_BATCH_BYTES,
                     linger_ms=20,
                     allow_auto_create_topics=False,
                     metrics_enabled=False,
@@ -88,9 +95,9 @@ class KafkaTransport(Transport):
                 self._create_topic()
                 self._producer.partitions_for(self._topic)
             except errors.KafkaError as error:
-                connected = self._producer is not None
+                cause = error if self._producer else min([*causes, error], key=_is_vague)
                 self.close()
-                raise self._failure(error if connected or not causes else causes[-1]) from None
+                raise self._failure(cause) from None
 
     def _create_topic(self) -> None:
         shape = {
@@ -121,8 +128,15 @@ class KafkaTransport(Transport):
     def close(self) -> None:
         producer, self._producer = self._producer, None
         if producer is not None:
-            with contextlib.suppress(errors.KafkaTimeoutError):
-                producer.close(timeout=0)
+            # `close` alone gives up with an error where records are pending, and they go on being sent.
+            producer._sender.force_close()
+            with contextlib.suppress(errors.KafkaError):
+                producer.close(timeout=CONNECT_TIMEOUT_S)
+
+
+def _is_vague(cause: Exception) -> bool:
+    """A broker that refuses a login also hangs up, and either may be noticed first."""
+    return not isinstance(cause, errors.SaslAuthenticationFailedError)
 
 
 @contextlib.contextmanager

@@ -26,4 +26,4 @@ def watch(graph: GraphT, mission: str | Reporter[Any], *, blocking: bool = True)
     if isinstance(callbacks := config.get("callbacks"), list):
         config["callbacks"] = [c for c in callbacks if not isinstance(c, NodeWatcher | PauseWatcher)]
     graph = graph.copy({"config": config, "store": None if store is None else WatchedStore(store, nodes)})
-    return graph.with_config(callbacks=[nodes, PauseWatcher(client, graph, blocking)])
+    return graph.with_config(callbacks=[nodes, PauseWatcher(client, blocking)])

@@ -5,7 +5,6 @@ from typing import Any
 from uuid import UUID
 
 from langgraph.callbacks import GraphCallbackHandler, GraphInterruptEvent
-from langgraph.pregel import Pregel
 from langgraph.types import Command
 
 from spiralwatch.client.client import Reporter
@@ -18,26 +17,21 @@ _VERDICTS: dict[str, Outcome] = {
 
 
 class PauseWatcher(GraphCallbackHandler):
-    # Not inline: an async checkpointer answers `get_state` only from outside its loop.
-    ignore_llm = ignore_chat_model = ignore_agent = ignore_retriever = ignore_custom_event = True
+    run_inline = True
 
-    def __init__(self, client: Reporter[Any], graph: Pregel[Any, Any, Any, Any], blocking: bool) -> None:
-        self._client, self._graph, self._blocking = client, graph, blocking
+    def __init__(self, client: Reporter[Any], blocking: bool) -> None:
+        self._client, self._blocking = client, blocking
         self._threads: dict[UUID | None, str] = {}
 
     def on_chain_start(
         self, serialized: Any, inputs: Any, *, run_id: UUID, metadata: dict[str, Any] | None = None, **_: Any
     ) -> None:
-        metadata = metadata or {}
-        # Without a checkpointer nothing can resume, so there is no wait that could end.
-        if "langgraph_node" in metadata or "thread_id" not in metadata or not self._graph.checkpointer:
-            return
-        gate = f"interrupt in thread {metadata['thread_id']}"
-        # `on_resume` would miss new input, which discards an interrupt, and it lacks the answer.
-        if self._is_paused(metadata["thread_id"]):
+        # Without a thread nothing can resume, so there is no wait that could end.
+        if metadata and "thread_id" in metadata and "langgraph_node" not in metadata:
+            gate = self._threads[run_id] = f"interrupt in thread {metadata['thread_id']}"
+            # On every run, since `on_resume` misses new input, which discards an interrupt.
+            # The service ignores the close of a gate that is not open.
             self._client.close_gate(gate, _outcome(inputs))
-        # Last: a gate is only opened where its end can be seen.
-        self._threads[run_id] = gate
 
     def on_interrupt(self, event: GraphInterruptEvent) -> None:
         if gate := self._threads.get(event.run_id):
@@ -48,13 +42,6 @@ class PauseWatcher(GraphCallbackHandler):
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
         self._threads.pop(run_id, None)
-
-    def _is_paused(self, thread_id: object) -> bool:
-        state = self._graph.get_state({"configurable": {"thread_id": thread_id}})
-        # An edit of the state hides the interrupt that it answers.
-        while (state.metadata or {}).get("source") == "update" and state.parent_config:
-            state = self._graph.get_state(state.parent_config)
-        return bool(state.interrupts or (state.next and not any(task.error for task in state.tasks)))
 
 
 def _outcome(inputs: Any) -> Outcome | None:
