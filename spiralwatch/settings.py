@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AnyHttpUrl, Field, Secret, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
+from spiralwatch.errors import SpiralwatchError
+
 Severity = Literal["warning", "critical"]
 Minutes = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
@@ -134,6 +136,18 @@ class Settings(BaseSettings):
     judge_timeout_seconds: float = Field(30, gt=0)
     """How long the judge may take over one post."""
 
+    def offline(self) -> "Settings":
+        """The same detectors, with nothing that reaches another machine or deletes data."""
+        outward = (
+            "webhook_url",
+            "pagerduty_routing_key",
+            "slack_webhook_url",
+            "alertmanager_url",
+            "judge",
+            "kafka",
+        )
+        return self.model_copy(update=dict.fromkeys((*outward, "database", "retention_days")))
+
     @property
     def base_url(self) -> str:
         """Where links point."""
@@ -143,7 +157,7 @@ class Settings(BaseSettings):
         return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
 
 
-class BadSettings(ValueError):
+class BadSettings(SpiralwatchError):
     """The message names the setting and the cause, and never its value."""
 
 

@@ -1,11 +1,14 @@
 """What the subcommands share: settings, and reporting problems."""
 
+import contextlib
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from spiralwatch.errors import SpiralwatchError
 from spiralwatch.text import printable
 
 if TYPE_CHECKING:
@@ -24,13 +27,25 @@ database_option = click.option(
 )
 
 
-def settings_from(config: Path | None, **flags: Any) -> "Settings":
-    from spiralwatch.settings import BadSettings, load_settings
+def listen_options(command: Callable[..., None]) -> Callable[..., None]:
+    host = click.option("--host", help="The address to listen on.  [default: 127.0.0.1]")
+    return host(click.option("--port", type=int, help="The port.  [default: 8471]")(command))
 
+
+@contextlib.contextmanager
+def plain_errors() -> Iterator[None]:
+    """One line and exit status 1, in place of a traceback."""
     try:
+        yield
+    except SpiralwatchError as problem:
+        raise click.ClickException(printable(str(problem))) from None
+
+
+def settings_from(config: Path | None, **flags: Any) -> "Settings":
+    from spiralwatch.settings import load_settings
+
+    with plain_errors():
         return load_settings(config, **flags)
-    except BadSettings as problem:
-        raise click.ClickException(str(problem)) from None
 
 
 def print_json(value: object) -> None:

@@ -23,10 +23,14 @@ _INDENTED_OBJECT = re.compile(rb'\s*\{[ \t]*\n\s*"')
 _TOKEN = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"?|[\[\]{},]|[^\s"\[\]{},]++')
 
 
+class TooLarge(BadEvent):
+    pass
+
+
 def parse_json(piece: Piece) -> Any:
     """Raises `BadEvent`."""
     if len(piece) > limits.EVENT_BYTES:
-        raise BadEvent(f"the event is larger than the limit of {limits.EVENT_BYTES:,} bytes")
+        raise TooLarge(f"the event is larger than the limit of {limits.EVENT_BYTES:,} bytes")
     try:
         try:
             return _decode(piece)

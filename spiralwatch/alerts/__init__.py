@@ -1,0 +1,1 @@
+"""Alert episodes, and how they reach people."""

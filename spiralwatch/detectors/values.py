@@ -1,0 +1,52 @@
+"""Comparing values by meaning, as far as that is safe."""
+
+import contextlib
+import string
+from typing import Any
+
+import msgspec
+import xxhash
+
+_encode = msgspec.json.Encoder(order="deterministic").encode
+_PUNCTUATION = string.punctuation + "“”‘’—–…"
+_VACANT_WORDS = {"", "empty", "idle", "free", "unlocked", "vacant"}
+
+
+def fingerprint(value: Any) -> str:
+    """Equal for values that differ only in key order, spacing or the letter case of prose."""
+    return xxhash.xxh3_64_hexdigest(_encode(_normalised(value)))
+
+
+def is_vacant(value: Any) -> bool:
+    """A delete, or what teams write in place of one when they empty a queue or release a lock."""
+    if isinstance(value, str):
+        return len(value) < 20 and value.strip().lower() in _VACANT_WORDS
+    if isinstance(value, dict):
+        return all(map(is_vacant, value.values()))
+    return value is None or value == []
+
+
+def _normalised(value: Any, *, in_text: bool = False) -> Any:
+    if isinstance(value, str):
+        if not in_text and value.lstrip().startswith(("{", "[")):
+            with contextlib.suppress(ValueError, RecursionError):
+                return _normalised(msgspec.json.decode(value), in_text=True)
+        return _prose(value)
+    if isinstance(value, dict):
+        return {key: _normalised(item, in_text=in_text) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_normalised(item, in_text=in_text) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _prose(text: str) -> str:
+    words = [word if word.islower() or not _is_plain(word) else word.lower() for word in text.split()]
+    return " ".join(words).removesuffix(".")
+
+
+def _is_plain(word: str) -> bool:
+    """Case matters in a path, a key or a unit such as mW, and not in Word or WORD."""
+    core = word.rstrip(_PUNCTUATION).lstrip("\"'“‘(*").replace("'", "").replace("’", "")
+    return all(
+        part.isalpha() and (part.isupper() or part[1:] == part[1:].lower()) for part in core.split("-")
+    )

@@ -1,0 +1,1 @@
+"""What the detectors found, as people and programs read it."""

@@ -1,0 +1,167 @@
+"""Answers questions about stored missions, for the API, the pages and the terminal alike."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import Connection
+
+from spiralwatch.alerts.catalog import STATUSES, Status
+from spiralwatch.detectors.archive import Entry
+from spiralwatch.detectors.reversals import SLOTS
+from spiralwatch.detectors.timeline import Point
+from spiralwatch.errors import SpiralwatchError
+from spiralwatch.health.evidence import (
+    Concession,
+    Evidence,
+    LedgerPage,
+    PostPage,
+    PostView,
+    WriteView,
+    evidence_from,
+    post_view,
+)
+from spiralwatch.health.summary import LISTED_EPISODES, Summary, summarise
+from spiralwatch.settings import Settings
+from spiralwatch.store import reads, tables
+from spiralwatch.store.archive import SqlArchive
+from spiralwatch.store.database import Database
+from spiralwatch.store.reads import Stored
+
+PostFilter = Literal["all", "revisions", "concessions", "unread"]
+_MARKS = {"all": 0, "revisions": tables.REVISION, "concessions": tables.CONCESSION, "unread": tables.UNREAD}
+
+
+class NotFound(SpiralwatchError):
+    """The message says what."""
+
+
+def no_such_mission(name: str) -> NotFound:
+    return NotFound(f"there is no mission named {name!r}")
+
+
+class BadCursor(SpiralwatchError):
+    pass
+
+
+@dataclass(slots=True)
+class FleetPage:
+    missions: list[Summary]  # worst first
+    next: str | None
+
+
+@dataclass(slots=True)
+class SlotHistory:
+    slot: str
+    exempt: bool
+    reversals: int
+    contested: int
+    writes: list[WriteView]  # the latest that changed its value, in order
+
+
+class Reader:
+    def __init__(self, database: Database, settings: Settings, clock: Callable[[], float] | None) -> None:
+        """With no clock, each mission is read at its own latest time."""
+        self.database = database
+        self.settings = settings
+        self._clock = clock
+
+    @contextlib.contextmanager
+    def open(self, name: str) -> Iterator[tuple[Connection, Stored]]:
+        with self.database.read() as connection:
+            if (stored := reads.find_mission(connection, name)) is None:
+                raise no_such_mission(name)
+            yield connection, stored
+
+    def has(self, name: str) -> bool:
+        with self.database.read() as connection:
+            return reads.find_mission(connection, name) is not None
+
+    def summary(self, name: str) -> Summary:
+        with self.open(name) as (connection, stored):
+            return self._summaries(connection, [stored])[0]
+
+    def fleet(self, limit: int = 50, cursor: str | None = None) -> FleetPage:
+        with self.database.read() as connection:
+            found = reads.worst_missions(connection, limit + 1, _parse_cursor(cursor) if cursor else None)
+            last = found[limit - 1] if len(found) > limit else None
+            return FleetPage(self._summaries(connection, found[:limit]), last and f"{last.rank!r}_{last.id}")
+
+    def counts(self) -> dict[Status, int]:
+        with self.database.read() as connection:
+            by_level = reads.count_by_level(connection)
+        return {status: by_level.get(level, 0) for level, status in enumerate(STATUSES)}
+
+    def timeline(self, name: str) -> list[Point]:
+        with self.open(name) as (_connection, stored):
+            return stored.mission.detectors.timeline.points(stored.mission.tally)
+
+    def posts(
+        self, name: str, only: PostFilter = "all", limit: int = 50, before: int | None = None
+    ) -> PostPage:
+        with self.open(name) as (connection, stored):
+            entries, following = _page(connection, stored, only, limit, before)
+        return PostPage([post_view(entry) for entry in entries], following)
+
+    def evidence(self, name: str, alert_id: int) -> Evidence:
+        with self.open(name) as (connection, stored):
+            if (episode := reads.find_episode(connection, stored, alert_id)) is None:
+                raise NotFound(f"the mission has no alert {alert_id}")
+            return evidence_from(reads.entries_at(connection, stored.id, episode.evidence))
+
+    def slot(self, name: str, slot: str) -> SlotHistory:
+        with self.open(name) as (connection, stored):
+            if (row := SqlArchive(connection, stored.id).get(SLOTS, slot)) is None:
+                raise NotFound(f"the mission has no slot named {slot!r}")
+            entries = reads.entries_at(connection, stored.id, [version.seq for version in row.latest])
+        exempt = row.is_exempt(slot, self.settings)
+        return SlotHistory(slot, exempt, row.reversals, row.contested, evidence_from(entries).writes)
+
+    def ledger(self, name: str, limit: int = 50, before: int | None = None) -> LedgerPage:
+        with self.open(name) as (connection, stored):
+            archive = SqlArchive(connection, stored.id)
+
+            def named(ref: str | None) -> PostView | None:
+                entry = archive.entry(ref) if ref else None
+                return post_view(entry) if entry and entry.record else None
+
+            entries, following = _page(connection, stored, "concessions", limit, before)
+            concessions = [
+                Concession(post_view(entry), named(record.claim), named(record.prompt), _is_certain(entry))
+                for entry in entries
+                if (record := entry.record)
+            ]
+        return LedgerPage(concessions, following)
+
+    def _summaries(self, connection: Connection, missions: list[Stored]) -> list[Summary]:
+        finished = reads.finished_episodes(connection, missions, LISTED_EPISODES)
+        return [
+            summarise(
+                stored.mission,
+                finished[stored.id],
+                self._clock() if self._clock else stored.mission.latest_at,
+                self.settings,
+                stored.silenced_until,
+            )
+            for stored in missions
+        ]
+
+
+def _page(
+    connection: Connection, stored: Stored, only: PostFilter, limit: int, before: int | None
+) -> tuple[list[Entry], int | None]:
+    entries = reads.latest_entries(connection, stored.id, limit + 1, before=before, marks=_MARKS[only])
+    return entries[:limit], entries[limit - 1].seq if len(entries) > limit else None
+
+
+def _is_certain(entry: Entry) -> bool:
+    return bool(getattr(entry.event, "supersedes", None) or (entry.record and entry.record.revises))
+
+
+def _parse_cursor(cursor: str) -> tuple[float, int]:
+    try:
+        rank, mission_id = cursor.split("_")
+        return float(rank), min(abs(int(mission_id)), 2**62)
+    except ValueError:
+        raise BadCursor("`cursor` must be the `next` of an earlier answer") from None

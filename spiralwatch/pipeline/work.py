@@ -1,0 +1,232 @@
+"""One transaction over some missions. Nothing is cached between two, so a failed commit leaves no trace."""
+
+from collections.abc import Collection
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection
+
+from spiralwatch.alerts.episodes import Alert, Episode
+from spiralwatch.alerts.notification import routes
+from spiralwatch.classify.reading import Classifier, Reading
+from spiralwatch.detectors.archive import Entry
+from spiralwatch.detectors.baseline import LATEST_MISSIONS, LEAST_POSTS, Baseline, choose_baseline
+from spiralwatch.detectors.mission import Mission, Runner
+from spiralwatch.detectors.posts import needs_reading
+from spiralwatch.events import BadEvent, Event, Post, encode_event
+from spiralwatch.health.summary import severity_level
+from spiralwatch.pipeline import paging
+from spiralwatch.settings import Settings
+from spiralwatch.store import missions as stored
+from spiralwatch.store import tables
+from spiralwatch.store.archive import ID, ORIGIN, SqlArchive, encode, marks_of, save_changes
+from spiralwatch.store.database import AnyRow
+
+
+class Held:
+    """A mission that a transaction has locked."""
+
+    def __init__(self, connection: Connection, row: AnyRow, settings: Settings) -> None:
+        self.id: int = row.id
+        self.name: str = row.name
+        self.paging = stored.Paging(row.arrived_at, row.from_kafka, row.held_until, row.silenced_until)
+        self.archive = SqlArchive(connection, row.id, before=None if row.state else 1)
+        # A new mission gets its state with its first event, whose time decides its baseline.
+        self.runner = row.state and Runner(stored.load_mission(row.state), self.archive, settings)
+        self.clock_before: float = self.runner.mission.clock if self.runner else 0
+
+    runner: Runner | None
+
+    @property
+    def mission(self) -> Mission:
+        assert self.runner
+        return self.runner.mission
+
+
+class Work:
+    def __init__(
+        self, connection: Connection, settings: Settings, classifier: Classifier, fleet_uid: str, now: float
+    ) -> None:
+        self.connection = connection
+        self.settings = settings
+        self.now = now
+        self.held: dict[str, Held] = {}
+        self.appended: list[tuple[Held, Entry, str | None]] = []
+        self.notified = False
+        self._classifier = classifier
+        self._fleet_uid = fleet_uid
+        self._ended: dict[int, tuple[float, bool, float]] | None = None
+        self._outbox: list[dict[str, Any]] = []
+
+    def lock(self, names: Collection[str], *, create: bool = False) -> None:
+        """Other workers wait for these missions until the transaction ends."""
+        for name, row in stored.lock_missions(
+            self.connection, set(names) - self.held.keys(), create=create
+        ).items():
+            self.held[name] = Held(self.connection, row, self.settings)
+
+    def find(self, name: str) -> Held | None:
+        self.lock([name] if "\0" not in name else [])
+        return self.held.get(name)
+
+    def append(
+        self,
+        event: Event,
+        *,
+        arrived_at: float | None = None,
+        origin: str | None = None,
+        reading: Reading | None = None,
+    ) -> Entry | None:
+        """Add an event to its mission's log. None for a duplicate; raises `BadEvent`."""
+        if event.mission not in self.held:
+            self.lock([event.mission], create=True)
+        held = self.held[event.mission]
+        if event.id is not None:
+            if (earlier := held.archive.entry(event.id)) and earlier.event.id == event.id:
+                _require_same(earlier.event, event)
+                return None
+        elif origin is not None:
+            if origin in held.archive.origins:
+                return None
+            held.archive.origins.add(origin)
+        ts = event.ts
+        if ts is None or ts > self.now:
+            ts = min(arrived_at or self.now, self.now)
+        if reading is None and type(event) is Post and needs_reading(event):
+            (reading,) = self._classifier.read([event.text])
+        runner = held.runner or self.start(held, ts)
+        entry = runner.apply(event, ts, reading)
+        self.appended.append((held, entry, origin))
+        return entry
+
+    def start(self, held: Held, at: float) -> Runner:
+        """Give a mission an empty state, and the baseline that it keeps."""
+        held.runner = Runner(Mission(held.name, self._baseline(held, at)), held.archive, self.settings)
+        return held.runner
+
+    def notify(
+        self, mission: Mission, episode: Episode, alert: Alert, *, acknowledgement: bool = False
+    ) -> None:
+        wanted = [
+            route for route in routes(self.settings) if route.takes_acknowledgements or not acknowledgement
+        ]
+        if wanted:
+            message = paging.notification(mission, episode, alert, self.now, self.settings)
+            row = {
+                "dedup_key": message.dedup_key,
+                "body": encode(message),
+                "created_at": self.now,
+                "due_at": self.now,
+            }
+            self._outbox += [row | {"receiver": route.receiver} for route in wanted if route.wants(message)]
+
+    def save(self, *, behind: bool = False) -> None:
+        """`behind`: these events come from a backlog, whose rest may undo what they show."""
+        connection = self.connection
+        for name, held in list(self.held.items()):
+            if held.runner is None or not held.mission.events:  # its only events were refused
+                stored.delete_mission(connection, self.held.pop(name).id)
+        everyone = list(self.held.values())
+        # 1. The log, and the rows that the detectors changed.
+        self._save_events()
+        save_changes(connection, [held.archive for held in everyone])
+        # 2. What people have to be told.
+        for held in everyone:
+            self._page(held, behind)
+        if self._outbox:
+            connection.execute(tables.outbox.insert(), self._outbox)
+            self.notified = True
+        # 3. Finished episodes leave the state, which is saved last.
+        stored.save_episodes(
+            connection, [(held.id, e) for held in everyone for e in held.mission.episodes.finished]
+        )
+        stored.save_missions(connection, [self._columns(held) for held in everyone])
+
+    def _baseline(self, new: Held, at: float) -> Baseline:
+        if self._ended is None:
+            self._ended = stored.ended_shares(self.connection, self.now)
+        ended = dict(self._ended)
+        for held in self.held.values():  # as they stand at this event, so that batching changes nothing
+            if held.runner and (mission := held.runner.mission).tally.read >= LEAST_POSTS:
+                ended[held.id] = mission.ends_at, mission.completed_at is not None, mission.tally.share or 0
+        ended.pop(new.id, None)
+        latest = sorted(row for row in ended.values() if row[1] or row[0] <= at)[-LATEST_MISSIONS:]
+        return choose_baseline(self.settings, [share for _ends_at, _completed, share in latest])
+
+    def _save_events(self) -> None:
+        rows, for_judge = [], []
+        judging, least_confidence = self.settings.judge, self.settings.judge_min_confidence
+        for held, (seq, ts, event, record), origin in self.appended:
+            key = held.archive.key(ID, event.id) if event.id else origin and held.archive.key(ORIGIN, origin)
+            marks = marks_of(record) if record else 0
+            rows.append(
+                {
+                    "mission_id": held.id,
+                    "seq": seq,
+                    "key": key,
+                    "ts": ts,
+                    "marks": marks,
+                    "record": record and encode(record),
+                    "body": encode_event(event),
+                }
+            )
+            if judging and record and record.revision_by == "classifier":
+                confidence = record.confidence or 0
+                if marks or confidence >= least_confidence:
+                    when = {"created_at": self.now, "due_at": self.now}
+                    for_judge.append({"mission_id": held.id, "seq": seq, "confidence": confidence} | when)
+        if rows:
+            self.connection.execute(tables.events.insert(), rows)
+        if for_judge:
+            self.connection.execute(tables.judge_queue.insert(), for_judge)
+
+    def _page(self, held: Held, behind: bool) -> None:
+        mission, state = held.mission, held.paging
+        now = max(self.now, mission.clock)
+        if held.archive.added:
+            if behind or paging.is_catching_up(state, held.clock_before, mission.clock, now):
+                state.held_until = now + paging.HOLD_SECONDS
+            state.arrived_at = now
+        if state.held_until <= now:
+            state.held_until = 0
+        for episode, alert in paging.news(mission, state, now, self._fleet_uid):
+            self.notify(mission, episode, alert)
+
+    def _columns(self, held: Held) -> dict[str, Any]:
+        mission, state, tally = held.mission, held.paging, held.mission.tally
+        now = max(self.now, mission.clock)
+        mission.episodes.finished = []
+        level = severity_level(mission, now)
+        return {
+            "mission_id": held.id,
+            "state": encode(mission),
+            "arrived_at": state.arrived_at,
+            "from_kafka": state.from_kafka,
+            "held_until": state.held_until,
+            "silenced_until": state.silenced_until,
+            "wake_at": paging.wake_at(mission, state, now),
+            "level": level,
+            "rank": paging.rank(mission, level, now),
+            "exported_until": paging.exported_until(mission, now, self.settings),
+            "ends_at": mission.ends_at,
+            "completed": mission.completed_at is not None,
+            "posts": tally.posts,
+            "read": tally.read,
+            "revisions": tally.revisions,
+            "criteria": mission.detectors.corrections.criteria,
+            "active_hours": mission.detectors.activity.hours,
+            "labels": encode(mission.labels) if mission.labels else None,
+        }
+
+
+def _require_same(stored_event: Event, event: Event) -> None:
+    """A copy that leaves out its time is still a copy."""
+    if stored_event.ts is None or event.ts is None:
+        event = msgspec.structs.replace(event, ts=stored_event.ts)
+    if encode_event(stored_event) != encode_event(event):
+        fields = ("__class__", *event.__struct_fields__)
+        differs = next((f for f in fields if getattr(stored_event, f, None) != getattr(event, f)), "value")
+        raise BadEvent(
+            f"the id {event.id!r} is already used by a different event"
+            f" (its `{differs.replace('__class__', 'type')}` differs); give each event its own id"
+        )

@@ -1,0 +1,1 @@
+"""SQL: the tables, their migrations, and every query."""
