@@ -207,7 +207,7 @@ class Gates(Detector):
         self, now: float, tally: Tally, agents: Mapping[str, Agent], quiet_seconds: float
     ) -> GateSummary:
         def listed(wait: _Wait) -> GateWait:
-            is_open, name = wait.closed_at is None, wait.waits_on or wait.agent
+            is_open, name = wait.closed_at is None, wait.waits_on or wait.agent or ""
             silent = now - agents[name].last_seen_at if is_open and name in agents else 0
             return GateWait(
                 gate=wait.gate,
@@ -238,6 +238,7 @@ class Gates(Detector):
         oldest = heapq.nsmallest(LISTED_GATES, self.open.values(), lambda wait: (wait.opened_at, wait.seq))
         dark = (wait for wait in (*self.open.values(), self.first_dark) if wait and wait.is_dark(now))
         first_dark = min(dark, key=lambda wait: wait.seq, default=None)
+        shift = shift_at(first_dark.split, tally, burstiness_of(tally.history)) if first_dark else None
         return GateSummary(
             open=len(self.open),
             closed=sum(kind.closed for kind in self.kinds.values()),
@@ -245,7 +246,7 @@ class Gates(Detector):
             median_wait_seconds=self.median_wait_seconds(),
             by_kind={name: of_kind(name, kind) for name, kind in self.kinds.items()},
             longest=[listed(wait) for wait in (*oldest, *self.longest_dark)],
-            since_first_dark=first_dark and shift_at(first_dark.split, tally, burstiness_of(tally.history)),
+            since_first_dark=shift,
         )
 
 

@@ -23,7 +23,7 @@ class Unread(Detector):
             self._decide(ctx)
 
     def on_relabel(self, post: Post, before: PostRecord, after: PostRecord, ctx: Context) -> None:
-        if after.position is not None and self.latest.pop(after.number, None):
+        if after.position is not None and self.latest.pop(after.number, 0) > 0:
             self._decide(ctx)
 
     def _decide(self, ctx: Context) -> None:

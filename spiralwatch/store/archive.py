@@ -143,7 +143,9 @@ def save_changes(connection: Connection, archives: Sequence[SqlArchive]) -> None
     ]
     if kept := [{"key": key, "value": encode(row)} for key, row in changed if row is not None]:
         upsert = insert_into(connection, rows)
-        connection.execute(upsert.on_conflict_do_update(["key"], set_={"value": upsert.excluded.value}), kept)
+        connection.execute(
+            upsert.on_conflict_do_update(index_elements=["key"], set_={"value": upsert.excluded.value}), kept
+        )
     for keys in chunks(key for key, row in changed if row is None):
         connection.execute(rows.delete().where(rows.c.key.in_(keys)))
     relabelled = [

@@ -18,7 +18,7 @@ def already_stored(
     connection: Connection, places: Mapping[int, tuple[str, str | None, str | None]]
 ) -> Iterator[int]:
     """Of events given by mission, id and place in Kafka, the indexes of those whose key is taken."""
-    archives = {}
+    archives: dict[str, SqlArchive] = {}
     for names in chunks({name for name, id_, origin in places.values() if id_ or origin}):
         found = connection.execute(select(missions.c.name, missions.c.id).where(missions.c.name.in_(names)))
         archives |= {name: SqlArchive(connection, mission_id) for name, mission_id in found}
