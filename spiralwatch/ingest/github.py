@@ -6,6 +6,7 @@ from typing import Any
 
 from spiralwatch.ingest.records import Fields, dig, objects_at, text_at
 
+EVENTS = ("pull_request", "pull_request_review", "deployment_review", "deployment_status")
 _VERDICTS = {"approved": "approved", "changes_requested": "rejected", "rejected": "rejected"}
 
 

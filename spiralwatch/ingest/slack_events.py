@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from spiralwatch.detectors.posts import needs_reading
+from spiralwatch.classify.reading import Reading
+from spiralwatch.detectors.posts import PostRecord, needs_reading
 from spiralwatch.events import BadEvent, Label, Post
 from spiralwatch.events.clean import to_event
 from spiralwatch.ingest import slack
-from spiralwatch.ingest.records import dig, text_at
+from spiralwatch.ingest.records import dig, digest, text_at
 from spiralwatch.pipeline.pipeline import Pipeline
 
 
@@ -16,8 +17,10 @@ def store(pipeline: Pipeline, event: Any, mission: str | None) -> None:
     message, channel = dig(event, "message") if is_edit else event, text_at(event, "channel")
     if dig(event, "type") != "message" or slack.authors(message) & set(pipeline.settings.slack_ignore_bots):
         return
+    # Slack also calls it a change when it unfurls a link, or a thread gets a reply.
+    before = slack.to_post(dig(event, "previous_message"), channel, channel, {})
     fields = slack.to_post(message, mission or channel, channel, {})
-    if fields is None:
+    if fields is None or (is_edit and before and before["text"] == fields["text"]):
         return
     if not channel or not text_at(message, "ts"):
         raise BadEvent("expected a Slack message, with `channel` and `ts`")
@@ -30,16 +33,22 @@ def store(pipeline: Pipeline, event: Any, mission: str | None) -> None:
         stored = work.held[post.mission].archive.entry(post.id)
         if stored is None:
             work.append(post, reading=reading)
-        elif is_edit and reading and not reading.unread and (record := stored.record):
-            if (reading.revision, reading.concession) != (record.revision, record.concession):
-                # Bots post a placeholder and fill it in. Like a judge, an edit yields to a person's label.
-                verdict = Label(
-                    mission=post.mission,
-                    id=f"{post.id}:edit:{text_at(event, 'ts') or text_at(message, 'edited', 'ts')}",
-                    post=post.id,
-                    revision=reading.revision,
-                    target=reading.target,
-                    concession=reading.concession,
-                    by="judge",
-                )
-                work.append(verdict)
+        elif is_edit and reading and stored.record and _differs(reading, stored.record):
+            # Bots post a placeholder and fill it in. Like a judge, an edit yields to a person's label.
+            verdict = Label(
+                mission=post.mission,
+                id=f"{post.id}:edit:{digest(event)}",
+                post=post.id,
+                revision=reading.revision,
+                target=reading.target,
+                concession=reading.concession,
+                by="judge",
+            )
+            work.append(verdict)
+
+
+def _differs(reading: Reading, record: PostRecord) -> bool:
+    return not reading.unread and (reading.revision, reading.concession) != (
+        record.revision,
+        record.concession,
+    )

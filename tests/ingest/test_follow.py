@@ -228,12 +228,12 @@ def test_a_csv_row_waits_for_its_closing_quote(watch):
 
 def test_history_keeps_a_time_in_the_past_and_what_is_new_has_none(watch):
     log = watch("t.jsonl")
-    log.append(lines(post("untimed"), post("timed", ts=1e9), post("future", ts=4e9)))
+    log.append(lines(post("untimed", mission="n"), post("timed", ts=1e9), post("future", ts=4e9)))
     os.utime(log.path, (0, 1.5e9))
     log.texts()
     log.append(lines(post("new", ts=1e9)))
     log.texts()
-    assert [event.ts for event in log.events.values()] == [1.5e9, 1e9, 1e9, None]
+    assert [event.ts for event in log.events.values()] == [1.5e9 - 3600, 1e9, 1e9, None]
 
 
 def test_what_was_written_during_a_long_absence_is_history(watch):

@@ -11,16 +11,18 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
-from spiralwatch.events import BadEvent
+from spiralwatch.events import BadEvent, MemoryWrite, Post
 from spiralwatch.ingest.follow.position import Position, load_position, read_at
 from spiralwatch.ingest.follow.readers import FINAL, LineReader, WholeReader
 from spiralwatch.ingest.follow.rotation import find_rotated, rotated_after
 from spiralwatch.ingest.formats import EXPECTED, HEAD_BYTES, Format, detect
 from spiralwatch.ingest.logs import Log
+from spiralwatch.ingest.recorded import with_times
 from spiralwatch.ingest.records import Record, digest
 
 # What may have been written longer ago than this is history, and keeps a time of its own.
 _LIVE_SECONDS = 300
+_BURST_SECONDS = 3600  # longer than a cascade or a reversal spiral stays firing
 # A writer goes on with a renamed file until it notices, and one that rewrites a file empties it first.
 _HANDOVER_SECONDS = 1
 _JSON_DOCUMENT = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*[{\]]|\[\s*$|\{\s*\n\s*")')
@@ -144,9 +146,7 @@ class Follower:
         if not step.records and step.offset == position.offset and step.sent is None:
             return False
         is_history = position.offset < position.history_end
-        records = (
-            _as_history(step.records, position.history_ts, now) if is_history else _as_live(step.records)
-        )
+        records = _as_history(step.records, position.history_ts) if is_history else _as_live(step.records)
         # Delivery can take hours, and the file can change meanwhile.
         position.move_to(file, step.offset)
         position.history_end = 0 if step.offset >= position.history_end else position.history_end
@@ -185,12 +185,12 @@ def _as_live(records: list[Record]) -> list[Record]:
     ]
 
 
-def _as_history(records: list[Record], written_by: float, now: float) -> list[Record]:
-    """An event with no time, or one in the future, would be stamped on arrival and could page."""
-    stamped, ts = [], written_by
-    for where, event in records:
-        if not isinstance(event, BadEvent):
-            ts = event.ts if event.ts is not None and event.ts <= now else ts
-            event = replace(event, ts=ts)
-        stamped.append(Record(where, event))
-    return stamped
+def _as_history(records: list[Record], written_by: float) -> list[Record]:
+    """An event with no time would be stamped on arrival, and page as if it were happening now."""
+    records = list(with_times(records))
+    for _where, event in records:
+        if not isinstance(event, BadEvent) and event.ts is None:
+            # Weeks of work that share one time look like a burst, which must be over by now.
+            # A gate is not made older, since that could make it dark.
+            event.ts = written_by - _BURST_SECONDS * isinstance(event, Post | MemoryWrite)
+    return records
