@@ -25,6 +25,7 @@ class CorrectionSummary:
     baseline: float
     threshold: float
     baseline_source: Literal["default", "configured", "learned"]
+    sigmas: float | None  # how far the share lies above the baseline, where the threshold is 2
     self_caught: int
     triggered: int
     of_teammates: int
@@ -77,7 +78,10 @@ class Corrections(Detector):
         self.most_retractions = max(self.most_retractions, tally.retractions)
 
     def summary(self, tally: Tally, baseline: Baseline) -> CorrectionSummary:
-        rolling = tally.rolling_share
+        rolling, sigma = tally.rolling_share, (baseline.threshold - baseline.share) / 2
+        sigmas = (
+            None if tally.share is None or sigma <= 0 else round((tally.share - baseline.share) / sigma, 2)
+        )
         return CorrectionSummary(
             corrections=tally.corrections,
             retractions=tally.retractions,
@@ -86,6 +90,7 @@ class Corrections(Detector):
             baseline=baseline.share,
             threshold=baseline.threshold,
             baseline_source=baseline.source,
+            sigmas=sigmas,
             self_caught=self.self_caught,
             triggered=self.triggered,
             of_teammates=self.of_teammates,

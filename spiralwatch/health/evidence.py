@@ -76,6 +76,15 @@ class LedgerPage:
     next: int | None
 
 
+@dataclass(slots=True)
+class SlotHistory:
+    slot: str
+    exempt: bool
+    reversals: int
+    contested: int
+    writes: list[WriteView]  # the latest that changed its value, in order
+
+
 def post_view(entry: Entry) -> PostView:
     post, record = entry.event, entry.record
     assert isinstance(post, Post) and record

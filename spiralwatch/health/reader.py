@@ -2,9 +2,9 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Literal
 
+import msgspec
 from sqlalchemy import Connection
 
 from spiralwatch.alerts.catalog import STATUSES, Status
@@ -12,17 +12,18 @@ from spiralwatch.detectors.archive import Entry
 from spiralwatch.detectors.reversals import SLOTS
 from spiralwatch.detectors.timeline import Point
 from spiralwatch.errors import SpiralwatchError
+from spiralwatch.health import comparison
 from spiralwatch.health.evidence import (
     Concession,
     Evidence,
     LedgerPage,
     PostPage,
     PostView,
-    WriteView,
+    SlotHistory,
     evidence_from,
     post_view,
 )
-from spiralwatch.health.summary import LISTED_EPISODES, Summary, summarise
+from spiralwatch.health.summary import LISTED_EPISODES, FleetPage, Summary, summarise
 from spiralwatch.settings import Settings
 from spiralwatch.store import reads, tables
 from spiralwatch.store.archive import SqlArchive
@@ -43,21 +44,6 @@ def no_such_mission(name: str) -> NotFound:
 
 class BadCursor(SpiralwatchError):
     pass
-
-
-@dataclass(slots=True)
-class FleetPage:
-    missions: list[Summary]  # worst first
-    next: str | None
-
-
-@dataclass(slots=True)
-class SlotHistory:
-    slot: str
-    exempt: bool
-    reversals: int
-    contested: int
-    writes: list[WriteView]  # the latest that changed its value, in order
 
 
 class Reader:
@@ -133,6 +119,22 @@ class Reader:
                 if (record := entry.record)
             ]
         return LedgerPage(concessions, following)
+
+    def distribution(self) -> comparison.Distribution:
+        return comparison.distribution(self._fleet_counts())
+
+    def compare(self, a: str, b: str) -> comparison.Comparison:
+        return comparison.compare(self.summary(a), self.summary(b), self.distribution())
+
+    def groups(self, label: str) -> comparison.Grouping:
+        return comparison.group_by(label, self._fleet_counts())
+
+    def _fleet_counts(self) -> list[comparison.Counts]:
+        with self.database.read() as connection:
+            rows = reads.mission_counts(connection)
+        return [
+            comparison.Counts._make((*row[:-1], msgspec.json.decode(row.labels or b"{}"))) for row in rows
+        ]
 
     def _summaries(self, connection: Connection, missions: list[Stored]) -> list[Summary]:
         finished = reads.finished_episodes(connection, missions, LISTED_EPISODES)

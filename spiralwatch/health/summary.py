@@ -60,6 +60,12 @@ class Summary:
     silenced_until: datetime | None
 
 
+@dataclass(slots=True)
+class FleetPage:
+    missions: list[Summary]  # worst first
+    next: str | None
+
+
 def firing(mission: Mission, now: float) -> list[Episode]:
     return [episode for episode in mission.episodes.open.values() if episode.is_firing(now, mission.ends_at)]
 

@@ -64,10 +64,9 @@ def count_by_level(connection: Connection, exported_at: float | None = None) -> 
     return dict(connection.execute(query).all())
 
 
-def mission_figures(connection: Connection, least_posts: int = 0) -> Sequence[AnyRow]:
-    """Every mission's headline counts and labels."""
-    columns = missions.c["name", "posts", "read", "revisions", "criteria", "active_hours", "labels"]
-    return connection.execute(select(*columns).where(missions.c.read >= least_posts)).all()
+def mission_counts(connection: Connection) -> Sequence[AnyRow]:
+    columns = missions.c["posts", "read", "revisions", "criteria", "active_hours", "labels"]
+    return connection.execute(select(*columns)).all()
 
 
 def finished_episodes(connection: Connection, of: Sequence[Stored], limit: int) -> dict[int, list[Episode]]:

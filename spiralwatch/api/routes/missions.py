@@ -11,10 +11,10 @@ from spiralwatch.api.parameters import AlertId, Before, Limit, MissionName
 from spiralwatch.api.responses import NOT_FOUND, Json
 from spiralwatch.api.service import ServiceDep
 from spiralwatch.detectors.timeline import Point
-from spiralwatch.health.evidence import Evidence, LedgerPage, PostPage
+from spiralwatch.health.evidence import Evidence, LedgerPage, PostPage, SlotHistory
 from spiralwatch.health.ledger import ledger_csv
-from spiralwatch.health.reader import FleetPage, PostFilter, SlotHistory
-from spiralwatch.health.summary import Summary
+from spiralwatch.health.reader import PostFilter
+from spiralwatch.health.summary import FleetPage, Summary
 from spiralwatch.pipeline import actions
 
 fleet = router_for("read", tags=["missions"])
