@@ -1,11 +1,10 @@
 import pytest
 
-from tests.client.receiver import Receiver
+from tests.client.receiver import ScriptedService
 
 
 @pytest.fixture
 def receiver():
-    receiver = Receiver()
-    receiver.start()
-    yield receiver
-    receiver.stop()
+    with ScriptedService() as running:
+        yield running
+        running.answering.set()

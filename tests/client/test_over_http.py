@@ -23,7 +23,7 @@ def test_requests_are_small_where_posts_must_be_read_and_rejections_keep_their_p
     events = posts(600)
     events[555].text = "refuse me"
     receipt = send(receiver.url, events)
-    assert [len(request) for request in receiver.requests] == [250, 250, 100]
+    assert [len(body) for body in receiver.bodies()] == [250, 250, 100]
     assert (receipt.accepted, receipt.rejected) == (599, [(555, "refused as asked")])
 
 
@@ -83,7 +83,10 @@ def test_a_final_answer_is_not_tried_again(receiver, status, advice):
 def test_the_operators_token_is_used_only_where_the_agents_would_not_do(receiver):
     send(receiver.url, posts(1), token="op", agent_token="agent\n")
     send(receiver.url, [Label(mission="m", post="0")], token="op", agent_token="agent")
-    assert receiver.tokens == ["Bearer agent", "Bearer op"]
+    assert [request.headers["authorization"] for request in receiver.requests] == [
+        "Bearer agent",
+        "Bearer op",
+    ]
 
 
 def test_loopback_is_not_sent_through_a_proxy(receiver, monkeypatch):

@@ -56,5 +56,5 @@ for n in range(3):
     multiprocessing.get_context("fork").Process(target=client.post, args=("a", f"child {n}")).start()
 """
     run(program, receiver.url)
-    sent = sorted(event["text"] for request in receiver.requests for event in request)
+    sent = sorted(event["text"] for body in receiver.bodies() for event in body)
     assert sent == ["child 0", "child 1", "child 2", "parent"]
