@@ -71,8 +71,9 @@ def test_a_cancelled_run_leaves_no_gate_open(mission):
     async def give_up(_prompt, _cancellation):
         while not mission.is_waiting():
             await asyncio.sleep(0.01)
+        answer = cancellation.link_future(asyncio.Future())
         cancellation.cancel()
-        await asyncio.Event().wait()
+        await answer
 
     team = watch(
         RoundRobinGroupChat([UserProxyAgent("dana", input_func=give_up)], max_turns=1), mission.client

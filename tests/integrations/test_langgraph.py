@@ -5,6 +5,7 @@ from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.config import get_store
+from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, interrupt
@@ -111,6 +112,23 @@ def test_whatever_runs_the_thread_next_ends_the_wait(mission, then, gates):
     graph.invoke(TASK, THREAD)
     graph.invoke(then, THREAD)
     assert mission.gates() == gates
+
+
+def test_a_message_from_before_an_interrupt_is_not_posted_again_by_the_node_around_it(mission):
+    @task
+    def draft():
+        return AIMessage("Drafted.")
+
+    @entrypoint(InMemorySaver())
+    def flow(_task):
+        message = draft().result()
+        interrupt("May I ship?")
+        return {"messages": [message]}
+
+    watched = watch(flow, mission.client)
+    watched.invoke("go", THREAD)
+    watched.invoke(Command(resume=True), THREAD)
+    assert mission.posts() == [("draft", "agent", "Drafted.")]
 
 
 def test_a_breakpoint_is_a_gate_too(mission):

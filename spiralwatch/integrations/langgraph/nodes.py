@@ -1,7 +1,8 @@
 """What each node says and writes. Ids come from the content, so a node that runs again repeats nothing."""
 
+import functools
 import hashlib
-from collections import Counter
+from collections import Counter, OrderedDict
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
@@ -19,6 +20,7 @@ from spiralwatch.integrations.langgraph.messages import message_likes, spoken
 
 # The steps of every prebuilt agent. The node around them says which agent it is.
 _STEPS = {"agent", "model", "tools"}
+_MOST_UNFINISHED = 1000
 
 
 @dataclass
@@ -30,6 +32,10 @@ class _Task:
     given: list[Any]
     inner_texts: set[str] = field(default_factory=set)  # what nodes inside it were given or said
     writes: Counter[str] = field(default_factory=Counter)
+
+    @functools.cached_property
+    def given_objects(self) -> set[int]:
+        return set(map(id, self.given))
 
     @property
     def agent(self) -> str:
@@ -44,6 +50,7 @@ class NodeWatcher(BaseCallbackHandler):
         self._client = client
         self._by_run: dict[UUID, _Task] = {}
         self._by_path: dict[str, _Task] = {}
+        self._unfinished: OrderedDict[str, set[str]] = OrderedDict()  # `inner_texts`, for the next attempt
         self._answers: dict[UUID, str] = {}  # what a person resumed a run with
 
     def on_chain_start(
@@ -57,6 +64,7 @@ class NodeWatcher(BaseCallbackHandler):
         # The runnables inside a node have its path too.
         elif path not in self._by_path and metadata.get("langgraph_node") != START:
             task = self._by_run[run_id] = self._by_path[path] = _Task(path, thread, [*message_likes(inputs)])
+            task.inner_texts = self._unfinished.pop(path, set())
             self._tell_outer_tasks(task, task.given)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **_: Any) -> None:
@@ -64,10 +72,11 @@ class NodeWatcher(BaseCallbackHandler):
         if (task := self._by_run.pop(run_id, None)) is None:
             return
         del self._by_path[task.path]
-        objects = set(map(id, task.given))
         ids = {item.id for item in task.given if isinstance(item, BaseMessage) and item.id}
         new = [
-            m for m in message_likes(outputs) if id(m) not in objects and getattr(m, "id", None) not in ids
+            m
+            for m in message_likes(outputs)
+            if id(m) not in task.given_objects and getattr(m, "id", None) not in ids
         ]
         for position, message in enumerate(map(spoken, new)):
             if message and message.text not in task.inner_texts:
@@ -75,6 +84,11 @@ class NodeWatcher(BaseCallbackHandler):
         self._tell_outer_tasks(task, new)
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
+        # The tasks that it had finished will not run again, and it may still return what they said.
+        if (task := self._by_run.get(run_id)) and task.inner_texts:
+            self._unfinished[task.path] = task.inner_texts
+            if len(self._unfinished) > _MOST_UNFINISHED:
+                self._unfinished.popitem(last=False)
         # A hand-off to the parent graph travels as an exception.
         self.on_chain_end(error.args[0] if isinstance(error, ParentCommand) else None, run_id=run_id)
 
@@ -112,7 +126,8 @@ class NodeWatcher(BaseCallbackHandler):
         path = task.path
         while path := path.rpartition("|")[0]:
             if outer := self._by_path.get(path):
-                outer.inner_texts.update(message.text for message in map(spoken, items) if message)
+                new = (spoken(item) for item in items if id(item) not in outer.given_objects)
+                outer.inner_texts.update(message.text for message in new if message)
 
 
 def _digest(*parts: Any) -> str:
