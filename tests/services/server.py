@@ -1,6 +1,7 @@
 """What all test servers share: a folder, a life cycle, and a local process or a container to run in."""
 
 import functools
+import os
 import shutil
 import signal
 import subprocess
@@ -15,6 +16,8 @@ from tests.services.util import wait_until
 
 @functools.cache
 def docker_answers():
+    if os.environ.get("TESTS_WITHOUT_DOCKER"):
+        return False
     import docker
 
     try:
