@@ -19,6 +19,7 @@ x-spiralwatch: &spiralwatch
     context: ..
     dockerfile: deploy/Dockerfile
   cap_drop: [ALL]
+  init: true
 
 services:
   spiralwatch:
@@ -32,6 +33,7 @@ services:
       SPIRALWATCH_AGENT_TOKEN: ${SPIRALWATCH_AGENT_TOKEN:?}
       SPIRALWATCH_READER_TOKEN: ${SPIRALWATCH_READER_TOKEN:?}
       SPIRALWATCH_PUBLIC_URL: ${SPIRALWATCH_PUBLIC_URL:-http://127.0.0.1:8471}
+      GRAFANA_PASSWORD: "" # in .env too, and none of this container's business
     ports: ["127.0.0.1:8471:8471"]
     volumes: ["spiralwatch:/data"]
     depends_on:

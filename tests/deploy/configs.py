@@ -5,6 +5,7 @@ import yaml
 from tests.services.programs import ROOT
 
 FOLDER = ROOT / "deploy/prometheus"
+AWKWARD = r"""team/a "b" it's \d+ (c|d) [$x]? 5% &#é"""  # a mission's name
 
 
 def load(name):

@@ -45,14 +45,15 @@ class Prometheus(Server):
 
     def _prepare(self):
         (self.folder / "prometheus.yml").write_text(yaml.safe_dump(self._config))
-        return Process([program("prometheus"), *self._flags()], self.folder)
-
-    def _flags(self):
-        return [
+        command = [
+            program("prometheus"),
             "--config.file=prometheus.yml",
             "--storage.tsdb.path=data",
             f"--web.listen-address={self.address}",
+            # An alert that fires before Alertmanager is discovered would otherwise wait a minute.
+            "--rules.alert.resend-delay=6s",
         ]
+        return Process(command, self.folder)
 
     def _ready(self):
         return httpx.get(f"{self.url}/-/ready").is_success
