@@ -37,6 +37,10 @@ _SCATTERED = {
     Format.INBOX: "the inboxes hold no messages. Claude Code empties them as they are read: give the"
     " session's transcript, or use `spiralwatch connect claude-code`",
 }
+_WHY_EMPTY = _SCATTERED | {
+    Format.CSV: "expected rows below the header",
+    Format.MARKDOWN: "expected text below the headings",
+}
 
 
 def read_paths(
@@ -73,7 +77,9 @@ class _Source:
         self.scattered += slack_export.read_folder(self._files.get(Format.SLACK_DAY, []), log.mission)
         self.scattered += inboxes.read_inboxes(self._files.get(Format.INBOX, []), log.mission)
         if not first and not self.scattered:
-            cause = next((why for kind, why in _SCATTERED.items() if kind in self._files), EXPECTED)
+            cause = next((why for kind, why in _WHY_EMPTY.items() if kind in self._files), EXPECTED)
+            if log.mapping.only:
+                cause = f"no row has {'='.join(log.mapping.only)}"
             yield Record(log.name, BadEvent(f"no events: {cause}"))
 
     def _folder(self) -> Iterator[Record]:

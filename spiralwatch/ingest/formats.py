@@ -3,6 +3,7 @@
 import enum
 import io
 import itertools
+import re
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from spiralwatch.ingest.records import text_at
 
 HEAD_BYTES = 2**16
 _VALUES = 50
+_TRANSCRIPT_NAME = re.compile(r"([0-9a-f-]{36}|agent-.+)\.jsonl")
 _TRANSCRIPT_STARTS = {"summary", "file-history-snapshot", "queue-operation"}
 
 EXPECTED = (
@@ -57,6 +59,8 @@ def detect(log: Log, head: bytes) -> Format:
                 return found
     if suffix in (".md", ".markdown"):
         return Format.MARKDOWN
+    if _TRANSCRIPT_NAME.fullmatch(path.name) and b'"sessionId"' in head:
+        return Format.TRANSCRIPT
     if suffix == ".json" and path.parent.name == "inboxes":
         return Format.INBOX
     if slack_export.DAY_FILE.fullmatch(path.name) and (path.parent.parent / "channels.json").exists():

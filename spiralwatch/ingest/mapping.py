@@ -54,7 +54,7 @@ class Mapping:
                 if fields.get(ours) is None:
                     has = ", ".join(list(row)[:12])
                     return Record(
-                        where, BadEvent(f"`{self.name_of(ours)}` is missing or empty; there is {has}")
+                        where, BadEvent(f"`{self.name_of(ours)}` is missing or empty; the row has: {has}")
                     )
         return checked(where, fields)
 

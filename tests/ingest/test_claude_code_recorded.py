@@ -141,3 +141,9 @@ def test_a_plan_is_a_gate_from_its_call_to_its_answer(tmp_path):
     opened, closed = events_of(path)
     assert (opened.kind, opened.blocking, closed.outcome) == ("plan", False, "rejected")
     assert (closed.gate, closed.ts - opened.ts) == (opened.gate, 90)
+
+
+def test_a_transcript_is_known_however_long_its_first_line(tmp_path):
+    first = {"type": "attachment", "sessionId": SESSION, "content": "x" * 100_000}
+    write(tmp_path / f"{SESSION}.jsonl", [first, *logged(sent("1", "ada", "Hello"), 0)])
+    assert said(events_of(tmp_path)) == [("team-lead", "Hello")]

@@ -60,7 +60,7 @@ def test_a_given_mission_fills_in_and_overrides(tmp_path):
         ("packed.jsonl.gz", gzip.compress(b"{}", mtime=0), "expected JSON events"),
         ("foreign.jsonl", lines({"who": "a", "body": "b"}), "--mapping agent=NAME"),
         ("foreign.csv", "who,body\na,b\n", "--mapping agent=COLUMN"),
-        ("header.csv", "agent,text\n", "no events"),
+        ("header.csv", "agent,text\n", "expected rows"),
         ("chat.md", "# Chat\n## 10:00 ada\nhi\n", "--mapping 'heading="),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 17 else "",
@@ -106,7 +106,7 @@ def test_a_wrong_mapping_lists_the_fields_that_there_are(tmp_path):
     _, problems = read(
         write(tmp_path / "t.jsonl", [{"who": "bo", "body": "hi"}]), "agent=author", "text=body"
     )
-    assert "`author` is missing or empty; there is who, body" in problems[0]
+    assert "`author` is missing or empty; the row has: who, body" in problems[0]
 
 
 def test_foreign_rows_keep_their_ids_when_others_go_and_equal_rows_both_count(tmp_path):

@@ -105,7 +105,8 @@ class WholeReader:
             new.pop()
             if keys.pop() in edited:
                 keys.append(position.sent[-1])
-        problems = [r for r in records if isinstance(r.event, BadEvent) and str(r) not in self._reported]
+        settled = records[:-1] if growing and self._kind is Format.MARKDOWN else records
+        problems = [r for r in settled if isinstance(r.event, BadEvent) and str(r) not in self._reported]
         self._reported.update(map(str, problems))
         return Step(problems + new, len(data), keys)
 
