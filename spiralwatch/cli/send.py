@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from spiralwatch.cli._common import Problems, config_option, settings_from
+from spiralwatch.cli._common import Problems, config_option, plain_errors, settings_from
 from spiralwatch.cli._sources import reads_sources
 from spiralwatch.text import count, printable
 
@@ -43,13 +43,11 @@ def command(
 ) -> None:
     """Send recorded events to a running service, or to Kafka."""
     from spiralwatch.client.replay import batches
-    from spiralwatch.client.transport import DeliveryError, Receipt, open_transport
+    from spiralwatch.client.transport import Receipt, open_transport
     from spiralwatch.ingest.recorded import with_times
 
-    try:
+    with plain_errors():
         transport = open_transport(to, settings_from(config))
-    except DeliveryError as error:
-        raise click.ClickException(str(error)) from None
     records = records if live else with_times(records)
     problems, total = Problems(), Receipt()
     stopped = None

@@ -26,6 +26,7 @@ LONGEST_PAUSE_S = 5
 EXIT_WAIT_S = 10
 EXIT_WAIT_WHEN_DOWN_S = 2
 LATE_S = 60
+_THREAD = "spiralwatch-sender"
 _ROUND_EVENTS = 1000
 _RESERVE_BYTES = 2**20
 
@@ -69,7 +70,7 @@ class Sender:
                 self._queue.append(_Report(data, time.time()))
                 self._queued_bytes += len(data)
                 if not self._running:
-                    threading.Thread(target=self._run, name="spiralwatch-sender", daemon=True).start()
+                    threading.Thread(target=self._run, name=_THREAD, daemon=True).start()
                     self._running = True
                 elif len(self._queue) == 1:
                     self._changed.notify_all()
@@ -209,6 +210,9 @@ def _decode(report: _Report) -> Event | BadEvent:
         event.ts = report.at
     return event
 
+
+# httpx logs each request with its URL, which would fill the agent's log and may hold a password.
+logging.getLogger("httpx").addFilter(lambda record: record.threadName != _THREAD)
 
 _senders: "weakref.WeakSet[Sender]" = weakref.WeakSet()
 # A child that is forked in the middle of another thread's import waits for that module for ever.

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import tenacity
 
 from spiralwatch import limits
+from spiralwatch.errors import SpiralwatchError
 from spiralwatch.events import Event, Post, encode_event
 from spiralwatch.text import count
 
@@ -44,8 +45,8 @@ class Receipt:
         self.rejected += [Rejection(before + at, error) for at, error in following.rejected]
 
 
-class DeliveryError(Exception):
-    """The message names the cause and holds no secret.
+class DeliveryError(SpiralwatchError):
+    """Events could not be delivered.
 
     `retryable`: sending the unsettled events again is safe, and may work with nothing changed.
     `uncertain`: some of them may have arrived.

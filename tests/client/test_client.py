@@ -99,6 +99,13 @@ def test_a_bad_call_is_logged_and_costs_only_itself(client, receiver, caplog):
         assert cause in caplog.text
 
 
+def test_requests_stay_out_of_the_agents_log(client, receiver, caplog):
+    caplog.set_level("INFO")
+    client.post("a", "x")
+    assert sent(client, receiver, "text") == ["x"]
+    assert receiver.url not in caplog.text
+
+
 def test_a_bad_address_is_logged(caplog, monkeypatch):
     monkeypatch.setattr(sender, "_senders", set())  # nothing to wait for when the tests end
     client = Client("m", "localhost")
