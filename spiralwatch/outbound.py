@@ -84,7 +84,9 @@ def under(base_url: object, path: str) -> str:
     """The path below a base URL, which users may have written with some of that path already."""
     url = httpx.URL(str(base_url))
     base = url.path.rstrip("/")
-    written = next(path[:end] for end in range(len(path), -1, -1) if base.endswith(path[:end]))
+    written = path
+    while not base.endswith(written):
+        written = written.rpartition("/")[0]
     return str(url.copy_with(path=base.removesuffix(written) + path))
 
 
