@@ -1,0 +1,1 @@
+"""The pages for people, as HTML text. `api/html.py` and the routes serve them."""
