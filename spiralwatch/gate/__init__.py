@@ -1,0 +1,1 @@
+"""The write gate: an MCP proxy in front of a memory server. It needs the extra `gate`."""

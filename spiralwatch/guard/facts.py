@@ -1,0 +1,46 @@
+"""Comparing and showing single facts."""
+
+import contextlib
+import re
+from typing import Any
+
+import msgspec
+
+from spiralwatch.detectors.values import fingerprint
+from spiralwatch.guard.protocol import Facts, is_type
+from spiralwatch.text import excerpt
+
+_WORD = re.compile(r"\w+")
+_SCALAR = re.compile(r"-?[0-9]{1,18}(\.[0-9]{0,8}[1-9])?|true|false")  # not 3.10, which is no 3.1
+_FILLERS = frozenset(
+    ("a", "an", "and", "are", "as", "at", "be", "by", "for", "has", "in", "is", "it", "of", "on", "the", "to", "was")
+)  # fmt: skip
+
+
+def key_of(fact: Any) -> str:
+    """A server that is given 5 may answer with the text "5"."""
+    if isinstance(fact, str) and _SCALAR.fullmatch(fact):
+        with contextlib.suppress(ValueError):
+            return fingerprint(msgspec.json.decode(fact))
+    return fingerprint(fact)
+
+
+def by_key(facts: Facts) -> dict[str, Any]:
+    return {key_of(fact): fact for fact in facts}
+
+
+def words_of(fact: Any) -> frozenset[str]:
+    text = " ".join(map(str, fact.values())) if isinstance(fact, dict) else str(fact)
+    return frozenset(_WORD.findall(text[:2000].lower())) - _FILLERS
+
+
+def likeness(one: frozenset[str], other: frozenset[str]) -> float:
+    """Above 0 where two facts may be about the same thing."""
+    shared = len(one & other)
+    return shared and shared / (len(one) + len(other) - shared)
+
+
+def shown(fact: Any) -> str:
+    if is_type(fact):
+        return excerpt(f"type {fact['entityType']}")
+    return excerpt(fact if isinstance(fact, str) else msgspec.json.encode(fact).decode())
