@@ -4,10 +4,11 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AnyHttpUrl, Field, Secret, SecretStr, ValidationError
+from pydantic import AfterValidator, AnyHttpUrl, Field, Secret, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from spiralwatch.errors import SpiralwatchError
+from spiralwatch.events.clean import clean_word
 
 Severity = Literal["warning", "critical"]
 Minutes = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -74,7 +75,7 @@ class Settings(BaseSettings):
     """Take the baseline from the fleet, once ten missions of 100 posts have ended."""
     gate_dark_minutes: Minutes = 45
     """How long a gate may stay open."""
-    gate_dark_minutes_by_kind: dict[str, Minutes] = {}
+    gate_dark_minutes_by_kind: dict[Annotated[str, AfterValidator(clean_word)], Minutes] = {}
     """The same for single kinds of gate, such as `{"human": 240}`."""
     stall_minutes: Minutes = 60
     """How long a mission that was declared `started` may be silent."""
@@ -82,7 +83,7 @@ class Settings(BaseSettings):
     """How many of a slot's earlier values count as restored when written again."""
     exempt_slots: list[str] = []
     """Patterns, such as `["locks/*"]`, for slots that alternate by design."""
-    residue_grace_seconds: float = Field(120, ge=0)
+    residue_grace_seconds: float = Field(60, ge=0)
     """How long a team has to clean up after a retraction."""
     metrics_max_missions: int = Field(1000, ge=1)
     """How many missions have series of their own. Past it, the worst are kept."""

@@ -53,6 +53,14 @@ class Archive:
         self.rows[space, key] = row
         self.changed_rows.add((space, key))
 
+    def fetch(self, keys: Iterable[RowKey]) -> None:
+        """These rows are about to be read, which is quicker together."""
+
+    def event_at(self, seq: int) -> Event | None:
+        if self.added and seq >= self.added[0].seq:
+            return self.added[seq - self.added[0].seq].event
+        return self.load_event(seq)
+
     def entry(self, ref: str) -> Entry | None:
         if ref not in self.entries:
             self.entries[ref] = self.load_entry(ref)
@@ -79,6 +87,9 @@ class Archive:
             yield self.relabelled.get(record.seq, record)
 
     def load_row(self, space: Space[T], key: str) -> T | None:
+        return None
+
+    def load_event(self, seq: int) -> Event | None:
         return None
 
     def load_entry(self, ref: str) -> Entry | None:

@@ -45,13 +45,10 @@ def _revised_by_reply(record: PostRecord, answered: PostRecord | None) -> PostRe
 def _link_concession(
     record: PostRecord, post: Post, answered: PostRecord | None, archive: Archive, agents: Collection[str]
 ) -> None:
-    def latest(*, by: str | None) -> PostRecord | None:
+    def latest(thread: str | None, *, by: str | None) -> PostRecord | None:
         """The last post of the conversation by an agent, or by any teammate who was not giving way."""
         for earlier in itertools.islice(archive.posts_before(record.seq), LOOK_BACK_POSTS):
-            if record.thread:
-                same = record.thread in (earlier.thread, earlier.ref)
-            else:
-                same = earlier.channel == record.channel
+            same = thread in (earlier.thread, earlier.ref) if thread else earlier.channel == record.channel
             if same and (
                 earlier.agent == by if by else earlier.agent != record.agent and not earlier.concession
             ):
@@ -61,11 +58,13 @@ def _link_concession(
     named = (post.concedes_to, answered.agent if answered else None, post.to)
     teammate = next((name for name in named if name and name != record.agent), None)
     teammate = teammate or _mentioned(record, post.text, agents)
-    prompt = answered if answered and answered.agent == teammate else latest(by=teammate)
+    prompt = answered if answered and answered.agent == teammate else latest(record.thread, by=teammate)
     record.concedes_to = teammate or (prompt.agent if prompt else None)
     record.prompt = prompt.ref if prompt else None
     record.claim = post.supersedes or record.revises
-    if record.claim is None and (own := latest(by=record.agent)):
+    if record.claim is None and (
+        own := latest(record.thread, by=record.agent) or latest(None, by=record.agent)
+    ):
         record.claim = own.ref
 
 

@@ -106,11 +106,11 @@ class Runner:
             record = self._post(event, reading)
         elif type(event) is Label:
             self._label(event)
-        else:
-            for hook in hooks[_HOOKS[type(event)]]:
-                hook(event, ctx)
         entry = Entry(ctx.seq, ts, event, record)
         ctx.archive.add(entry)
+        if name := _HOOKS.get(type(event)):
+            for hook in hooks[name]:
+                hook(event, ctx)
         if type(event) is MissionChange:
             self._change(event)
         if from_team:

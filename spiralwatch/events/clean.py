@@ -30,7 +30,8 @@ def _names(value: Any) -> Any:
     return [name for name in names if name is not None]
 
 
-def _word(value: Any) -> Any:
+def clean_word(value: Any) -> Any:
+    """`Timed out` is `timed_out`."""
     if type(value) is not str:
         return value
     word = _name("_".join(value.lower().replace("-", " ").split()))
@@ -38,7 +39,7 @@ def _word(value: Any) -> Any:
 
 
 def _flag(value: Any) -> Any:
-    word = _word(value)
+    word = clean_word(value)
     return (
         {"true": True, "yes": True, "false": False, "no": False}.get(word, word)
         if type(word) is str
@@ -49,7 +50,7 @@ def _flag(value: Any) -> Any:
 def _revision(value: Any) -> Any:
     if type(value) is bool:
         return "correction" if value else "none"
-    return _word(value)
+    return clean_word(value)
 
 
 def _labels(value: Any) -> Any:
@@ -72,7 +73,7 @@ def _as_is(value: Any) -> Any:
 
 _CLEANERS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("text", "justification", "reason", "value"), _as_is),
-    **dict.fromkeys(("role", "kind", "state", "outcome", "target", "by"), _word),
+    **dict.fromkeys(("role", "kind", "state", "outcome", "target", "by"), clean_word),
     **dict.fromkeys(("blocking", "concession", "warranted"), _flag),
     **dict.fromkeys(("derived_from", "evidence"), _names),
     "revision": _revision,
@@ -111,7 +112,7 @@ def to_event(raw: object) -> Event:
 
 
 def _type_of(stated: object) -> str:
-    tag = _word(stated)
+    tag = clean_word(stated)
     if type(tag) is str and tag in _TYPES:
         return tag
     problem = "`type` is missing" if stated is None else f"unknown `type` {stated!r:.60}"

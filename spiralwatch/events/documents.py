@@ -18,7 +18,7 @@ Piece = bytes | msgspec.Raw
 
 _decode = msgspec.json.Decoder().decode
 _decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
-_ARRAY_OF_OBJECTS = re.compile(rb"\s*\[\s*[{\]]")
+_ARRAY_OF_OBJECTS = re.compile(rb"\s*\[\s*[\[{\]]")
 _INDENTED_OBJECT = re.compile(rb'\s*\{[ \t]*\n\s*"')
 _TOKEN = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"?|[\[\]{},]|[^\s"\[\]{},]++')
 
@@ -103,11 +103,13 @@ def _is_json(data: bytes) -> bool:
 def _split_document(data: bytes, line: int) -> Iterator[tuple[int, bytes]]:
     """Cuts by brackets alone, so that one broken or deeply nested item leaves its neighbours whole."""
     depth = start = counted = 0
+    in_array = False
     for token in _TOKEN.finditer(data):
         char = data[token.start()]
         if depth == 0:
-            if char in b"]," or (char in b"[" and not data[counted : token.start()].rstrip().endswith(b",")):
-                continue  # the outer array's own punctuation
+            if char in b"]," or (char in b"[" and not in_array):  # the outer array's own punctuation
+                in_array = char not in b"]"
+                continue
             start = token.start()
             line += data.count(b"\n", counted, start)
             counted = start

@@ -13,7 +13,7 @@ from spiralwatch.detectors.corrections import CorrectionSummary
 from spiralwatch.detectors.gates import GateSummary
 from spiralwatch.detectors.markers import MarkerSummary
 from spiralwatch.detectors.mission import Mission
-from spiralwatch.detectors.residue import ResidueSummary
+from spiralwatch.detectors.residue_list import RetractedPost
 from spiralwatch.detectors.reversals import FlippingSlot
 from spiralwatch.detectors.rulings import RulingSummary
 from spiralwatch.events.times import to_datetime
@@ -32,7 +32,8 @@ class MemorySummary:
     slots: int
     contested: int
     flipping: list[FlippingSlot]
-    retracted: ResidueSummary
+    residue_count: int  # `residue` lists the first 1,000
+    retracted: list[RetractedPost]  # those that left it
 
 
 @dataclass(slots=True)
@@ -86,7 +87,6 @@ def summarise(
     now = max(now, mission.clock)  # another worker's clock may run ahead
     found, tally, clock = mission.detectors, mission.tally, waiting_clock(mission, now)
     is_active = mission.started_at is not None
-    residue = found.residue.summary()
     summary = Summary(
         mission=mission.name,
         status=STATUSES[severity_level(mission, now)],
@@ -100,11 +100,12 @@ def summarise(
             writes=found.reversals.writes,
             reversals=found.reversals.reversals,
             spirals=found.reversals.spirals,
-            residue=residue.slots,
+            residue=found.residue.slots(),
             slots=found.reversals.slots,
             contested=found.reversals.contested,
             flipping=found.reversals.flipping_slots(),
-            retracted=residue,
+            residue_count=found.residue.count,
+            retracted=found.residue.retracted_posts(),
         ),
         rulings=found.rulings.summary(),
         activity=found.activity.summary(tally.posts, clock - mission.clock if is_active else 0),

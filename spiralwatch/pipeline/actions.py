@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import msgspec
 from sqlalchemy import select
 
-from spiralwatch.alerts.episodes import Episode, Episodes
+from spiralwatch.alerts.episodes import Episodes
 from spiralwatch.classify.reading import Reading
 from spiralwatch.detectors.posts import needs_reading
-from spiralwatch.events import BadEvent, Post, encode_event
+from spiralwatch.events import Post, encode_event
 from spiralwatch.health.reader import NotFound, Reader, no_such_mission
 from spiralwatch.pipeline.paging import HOLD_SECONDS
 from spiralwatch.pipeline.pipeline import Pipeline
@@ -97,12 +97,7 @@ def recompute(pipeline: Pipeline, name: str) -> None:
             for seq, ts, event, _record in page:
                 if type(event) is Post and needs_reading(event) and seq not in readings:
                     (readings[seq],) = pipeline.classifier.read([event.text])
-                try:
-                    record = runner.apply(event, ts, readings.pop(seq, None)).record
-                except BadEvent:  # past a limit under the new settings
-                    runner.mission.events = seq
-                    continue
-                if record:
+                if record := runner.apply(event, ts, readings.pop(seq, None)).record:
                     archive.relabelled[seq] = record
             save_changes(work.connection, [archive])
         held.archive = SqlArchive(work.connection, held.id)
@@ -114,10 +109,14 @@ def recompute(pipeline: Pipeline, name: str) -> None:
 def _carry_over(old: Episodes, new: Episodes, mission_end: float, now: float) -> None:
     """An alert that people know of keeps its key, or is resolved. One that only now shows stays quiet."""
     for key, episode in new.open.items():
-        if episode.is_firing(now, mission_end):
-            known = old.open.pop(key, None) or Episode(0, "", episode.severity, 0, "", muted=True)
+        if not episode.is_firing(now, mission_end):
+            continue
+        if key in old.open and old.open[key].is_firing(now, mission_end):
+            known = old.open.pop(key)
             episode.dedup_key, episode.announced = known.dedup_key, known.announced
             episode.acknowledged_at, episode.muted = known.acknowledged_at, known.muted
+        else:
+            episode.muted = True
     for key, episode in old.open.items():
         if episode.announced:
             new.last_id += 1

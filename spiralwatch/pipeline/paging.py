@@ -22,7 +22,10 @@ _HISTORY_FROM_SECONDS = 60
 
 def is_catching_up(paging: Paging, clock_before: float, clock: float, now: float) -> bool:
     """Old events that come faster than they happened. A source whose clock is merely off is not."""
-    return now - clock > _HISTORY_FROM_SECONDS and clock - clock_before > 2 * (now - paging.arrived_at)
+    elapsed = min(
+        now - paging.arrived_at, HOLD_SECONDS
+    )  # after an outage, any old event may be the first of many
+    return now - clock > _HISTORY_FROM_SECONDS and clock - clock_before > 2 * elapsed
 
 
 def news(mission: Mission, paging: Paging, now: float, fleet_uid: str) -> Iterator[tuple[Episode, Alert]]:

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from spiralwatch.detectors.archive import LOOK_BACK_POSTS, Archive, Entry, RowKey, Space, T
 from spiralwatch.detectors.posts import PostRecord
-from spiralwatch.events import load_event
+from spiralwatch.events import Event, load_event
 from spiralwatch.store.database import chunks, insert_into
 from spiralwatch.store.tables import CONCESSION, REVISION, UNREAD, events, rows
 
@@ -19,6 +19,7 @@ load_record = msgspec.json.Decoder(PostRecord).decode
 
 ENTRY = select(events.c.seq, events.c.ts, events.c.body, events.c.record)
 _ENTRIES_BY_KEY = ENTRY.add_columns(events.c.key).where(events.c.key.in_(bindparam("keys")))
+_ENTRY_AT = ENTRY.where(events.c.mission_id == bindparam("mission"), events.c.seq == bindparam("at"))
 _ROWS_BY_KEY = select(rows).where(rows.c.key.in_(bindparam("keys")))
 _LOOK_BACK_EVENTS = 5000  # a team that only writes memory must not make the search for posts long
 _POSTS_BEFORE = (
@@ -79,6 +80,20 @@ class SqlArchive(Archive):
         found = self._connection.execute(_ROWS_BY_KEY, {"keys": [self.key(space.name, key)]}).first()
         return space.decode(found.value) if found else None
 
+    def fetch(self, keys: Iterable[RowKey]) -> None:
+        prefetch = Prefetch()
+        for key in keys:
+            prefetch.row(self, key)
+        prefetch.load(self._connection)
+
+    def load_event(self, seq: int) -> Event | None:
+        entry = self._entry_at(seq)
+        return entry.event if entry else None
+
+    def _entry_at(self, seq: int) -> Entry | None:
+        found = self._connection.execute(_ENTRY_AT, {"mission": self.mission_id, "at": seq}).first()
+        return to_entry(found) if found else None
+
     def load_entry(self, ref: str) -> Entry | None:
         entry = None if self.is_new else self._find_entry(ref)
         return entry if entry and (self._before is None or entry.seq < self._before) else None
@@ -87,8 +102,7 @@ class SqlArchive(Archive):
         if found := self._connection.execute(_ENTRIES_BY_KEY, {"keys": [self.key(ID, ref)]}).first():
             return to_entry(found)
         if seq := _SEQ_REF.fullmatch(ref):
-            query = ENTRY.where(events.c.mission_id == self.mission_id, events.c.seq == int(seq[1]))
-            entry = to_entry(found) if (found := self._connection.execute(query).first()) else None
+            entry = self._entry_at(int(seq[1]))
             return entry if entry and entry.record and entry.record.ref == ref else None
         return None
 
