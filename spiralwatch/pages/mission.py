@@ -20,7 +20,7 @@ class Sizes(NamedTuple):
     concessions: int
 
 
-SERVED = Sizes(alerts=6, evidence=3, slots=3, posts=10, concessions=3)
+SERVED = Sizes(alerts=6, evidence=3, slots=3, posts=8, concessions=3)
 
 
 @dataclass(slots=True)

@@ -54,7 +54,6 @@ _templates = jinja2.Environment(
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     finalize=_plain,
-    trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
 )
