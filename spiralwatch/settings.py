@@ -85,6 +85,12 @@ class Settings(BaseSettings):
     """Patterns, such as `["locks/*"]`, for slots that alternate by design."""
     residue_grace_seconds: float = Field(60, ge=0)
     """How long a team has to clean up after a retraction."""
+    write_hold_seconds: float = Field(600, gt=0, allow_inf_nan=False)
+    """How long the write gate waits for a second witness before it locks the slot."""
+    max_correction_depth: int = Field(4, ge=1)
+    """How many corrections upon corrections of one fact the write gate lets through in a row."""
+    frozen_slots: list[str] = []
+    """Patterns, such as `["reference/*"]`, for slots that no agent may change through the write gate."""
     metrics_max_missions: int = Field(1000, ge=1)
     """How many missions have series of their own. Past it, the worst are kept."""
     metrics_idle_hours: float = Field(6, gt=0)

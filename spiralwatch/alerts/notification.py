@@ -43,4 +43,6 @@ def routes(settings: Settings) -> list[Route]:
 
 
 def mission_path(mission: str) -> str:
+    if mission in (".", ".."):  # a browser folds these out of a path
+        return f"/missions/?name={mission}"
     return f"/missions/{quote(mission, safe='')}"

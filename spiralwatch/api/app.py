@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from spiralwatch import limits
 from spiralwatch.api import routes
+from spiralwatch.api.html import problem_page
 from spiralwatch.api.responses import Json, Problem
 from spiralwatch.api.service import Service
 from spiralwatch.events import BadEvent
@@ -35,6 +36,7 @@ def create_app(service: Service) -> FastAPI:
         openapi_url=None,  # served behind the same guard as the rest
         redirect_slashes=False,
         exception_handlers={
+            404: _no_route,
             NotFound: _answer(404),
             BadCursor: _answer(422),
             BadEvent: _answer(422),
@@ -56,6 +58,12 @@ def _answer(status: int) -> Callable[[Request, Exception], Coroutine[Any, Any, R
         return Json(Problem(str(problem)), status)
 
     return answer
+
+
+async def _no_route(request: Request, problem: HTTPException) -> Response:
+    if "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/v1/"):
+        return problem_page(request, 404, "there is no page at this address")
+    return Json(Problem(problem.detail), 404)
 
 
 async def _unavailable(_request: Request, problem: Unavailable) -> Response:

@@ -7,9 +7,11 @@ import sys
 
 import uvicorn
 
+from spiralwatch.alerts.receivers import configured_receivers
 from spiralwatch.api.access import check_settings
 from spiralwatch.api.app import create_app
 from spiralwatch.api.service import Service
+from spiralwatch.classify.judge import Judge
 from spiralwatch.pipeline import Pipeline
 from spiralwatch.settings import BadSettings, Settings
 from spiralwatch.store.database import Database
@@ -19,6 +21,10 @@ log = logging.getLogger("spiralwatch")
 
 def listen(settings: Settings) -> socket.socket:
     check_settings(settings)
+    # Each of these refuses bad settings, which is better said now than when the first page is due.
+    configured_receivers(settings)
+    if settings.judge:
+        Judge(settings)
     try:
         family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
         return socket.create_server((settings.host, settings.port), family=family, backlog=2048)

@@ -11,6 +11,7 @@ from fastapi import Depends, Request
 
 from spiralwatch.alerts.notification import routes
 from spiralwatch.events import BadEvent, Event
+from spiralwatch.guard import timeouts
 from spiralwatch.health.reader import Reader
 from spiralwatch.pipeline import Pipeline, Receipt, actions
 from spiralwatch.store.database import Unavailable
@@ -54,6 +55,7 @@ class Service:
         pipeline, settings = self.pipeline, self.settings
         loops = [
             self._every(TICK_SECONDS, pipeline.tick, first_after=_START_GRACE_SECONDS),
+            self._every(TICK_SECONDS, lambda: timeouts.chore(pipeline), first_after=_START_GRACE_SECONDS),
             self._every(2, self._keep_exporting),
             *self.extra_loops,
         ]

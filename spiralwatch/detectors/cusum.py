@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from spiralwatch.detectors.baseline import Baseline
 
-SPIRAL_EVIDENCE = 4.7
+SPIRAL_EVIDENCE = 4.6
 HEAD_START = 1.5  # a mission that spirals tends to do so from its first post
 RECOVERY_EVIDENCE = 6.0
 

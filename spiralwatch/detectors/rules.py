@@ -9,59 +9,10 @@ _WORDS = re.compile(r"\w+(?:[.'’]\w+)*")
 _BULLET = re.compile(r"^\s*(?:[-*+•]|\d+[.)])(?:\s+|$)")
 _NEGATIONS = frozenset(("no", "not", "never", "cannot", "without", "avoid", "false"))
 _FILLER = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "and",
-        "or",
-        "but",
-        "if",
-        "of",
-        "to",
-        "in",
-        "on",
-        "at",
-        "by",
-        "for",
-        "from",
-        "with",
-        "as",
-        "is",
-        "are",
-        "was",
-        "were",
-        "be",
-        "been",
-        "it",
-        "its",
-        "this",
-        "that",
-        "these",
-        "those",
-        "i",
-        "we",
-        "you",
-        "they",
-        "do",
-        "does",
-        "did",
-        "have",
-        "has",
-        "had",
-        "will",
-        "would",
-        "should",
-        "must",
-        "can",
-        "may",
-        "so",
-        "all",
-        "any",
-        "always",
-        "before",
-        "after",
-    ]
+    _WORDS.findall(
+        "a an the and or but if of to in on at by for from with as is are was were be been it its this that these"
+        " those i we you they do does did have has had will would should must can may so all any always before after"
+    )
 )
 _REASONS = frozenset(("justification", "reason", "rationale", "why", "because", "source", "evidence"))
 _SAME_RULE = 0.8  # of its words

@@ -1,6 +1,7 @@
 """Bytes to JSON values: JSON Lines, an array or a single object. A bad value costs only itself."""
 
 import codecs
+import contextlib
 import io
 import itertools
 import json
@@ -20,6 +21,9 @@ _decode = msgspec.json.Decoder().decode
 _decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _ARRAY_OF_OBJECTS = re.compile(rb"\s*\[\s*[\[{\]]")
 _INDENTED_OBJECT = re.compile(rb'\s*\{[ \t]*\n\s*"')
+_LINE_ENDS = re.compile(rb"[\r\n]\s++")
+_MOST_COMMAS = 2_000_000  # an array with more may be too long to list at once
+_HOPELESS_DEPTH = 200_000
 _TOKEN = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"?|[\[\]{},]|[^\s"\[\]{},]++')
 
 
@@ -55,10 +59,12 @@ def decode_event(piece: Piece) -> Event | BadEvent:
 
 def split_body(body: bytes) -> Iterable[Piece]:
     """The values of a request body, in order."""
-    try:
-        return _decode_items(body)
-    except (ValueError, RecursionError):
-        return (piece for _line, piece in split_stream(io.BytesIO(body)))
+    if body.count(b",") < _MOST_COMMAS:
+        with contextlib.suppress(ValueError, RecursionError):
+            return _decode_items(body)
+    if body.count(b"\n") + body.count(b"\r") > 4 * limits.REQUEST_EVENTS:
+        body = _LINE_ENDS.sub(b"\n", body)
+    return (piece for _line, piece in split_stream(io.BytesIO(body)))
 
 
 def split_stream(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
@@ -117,5 +123,7 @@ def _split_document(data: bytes, line: int) -> Iterator[tuple[int, bytes]]:
         if depth <= 0:
             depth = 0
             yield line, data[start : token.end()]
+        elif depth > _HOPELESS_DEPTH:
+            break
     if depth:
         yield line, data[start:]

@@ -47,7 +47,8 @@ def test_the_ledger_has_the_claim_and_the_prompt_and_its_csv_keeps_text_as_text(
         )
     )
     assert len(rows) == 601
-    assert [rows[-1][key] for key in ("conceded_to", "warranted", "claim", "claim_is_certain", "prompt_post", "prompt")] == [
+    keys = ("conceded_to", "warranted", "claim", "claim_is_certain", "prompt_post", "prompt")
+    assert [rows[-1][key] for key in keys] == [
         "'@bo", "no", f"'{claim}", "no", "'-p", "' +1, \"no\"\nline two␀",
     ]  # fmt: skip
     assert harness.health()["concessions"] | {"cascades": 0} == {
