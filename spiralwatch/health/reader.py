@@ -29,6 +29,7 @@ from spiralwatch.store import reads, tables
 from spiralwatch.store.archive import SqlArchive
 from spiralwatch.store.database import Database
 from spiralwatch.store.reads import Stored
+from spiralwatch.suspects.results import Suspects
 
 PostFilter = Literal["all", "revisions", "concessions", "unread"]
 _MARKS = {"all": 0, "revisions": tables.REVISION, "concessions": tables.CONCESSION, "unread": tables.UNREAD}
@@ -119,6 +120,10 @@ class Reader:
                 if (record := entry.record)
             ]
         return LedgerPage(concessions, following)
+
+    def suspects(self, name: str) -> Suspects:
+        with self.open(name):
+            return Suspects()
 
     def distribution(self) -> comparison.Distribution:
         return comparison.distribution(self._fleet_counts())
