@@ -1,6 +1,8 @@
 """Comparing values by meaning, as far as that is safe."""
 
 import contextlib
+import itertools
+import re
 import string
 from typing import Any
 
@@ -9,6 +11,7 @@ import xxhash
 
 _encode = msgspec.json.Encoder(order="deterministic").encode
 _PUNCTUATION = string.punctuation + "“”‘’—–…"
+_PLAIN_WORD = re.compile(r"(?:[A-Z][a-z]*|[A-Z]+|[\d.]*)[.,:;]?")  # the commonest cases, told quickly
 _VACANT_WORDS = {"", "empty", "idle", "free", "unlocked", "vacant"}
 
 
@@ -40,13 +43,18 @@ def _normalised(value: Any, *, in_text: bool = False) -> Any:
 
 
 def _prose(text: str) -> str:
-    words = [word if word.islower() or not _is_plain(word) else word.lower() for word in text.split()]
-    return " ".join(words).removesuffix(".")
+    """The text in lower case, and after it the words whose case matters, as they were."""
+    words = text.split()
+    cased = [word for word in itertools.filterfalse(str.islower, words) if not _PLAIN_WORD.fullmatch(word)]
+    return "\0".join(
+        [" ".join(words).lower().removesuffix("."), *(w.rstrip(".") for w in cased if _case_matters(w))]
+    )
 
 
-def _is_plain(word: str) -> bool:
-    """Case matters in a path, a key or a unit such as mW, and not in Word or WORD."""
+def _case_matters(word: str) -> bool:
+    """It does in a path, a key or a unit such as mW, and not in Word or WORD."""
     core = word.rstrip(_PUNCTUATION).lstrip("\"'“‘(*").replace("'", "").replace("’", "")
-    return all(
+    is_prose = all(
         part.isalpha() and (part.isupper() or part[1:] == part[1:].lower()) for part in core.split("-")
     )
+    return not is_prose and word != word.lower()
