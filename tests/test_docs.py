@@ -38,7 +38,8 @@ def metrics_table():
     for family in text_string_to_metric_families(text):
         name = family.name.removeprefix("spiralwatch_") + "_total" * (family.type == "counter")
         labels = sorted({label for sample in family.samples for label in sample.labels} - {"le"})
-        yield f"| `{name}` | {', '.join(labels)} | {family.documentation}{' A histogram.' * (family.type == 'histogram')} |"
+        meaning = family.documentation + " A histogram." * (family.type == "histogram")
+        yield f"| `{name}` | {', '.join(labels)} | {meaning} |"
 
 
 TABLES = {"configuration.md": settings_table, "metrics.md": metrics_table}

@@ -17,7 +17,6 @@ class ActivitySummary:
     active_hours: int  # clock hours with a post in them
     posts_per_active_hour: float | None
     crossings: int | None  # None where the posts' times are not stated to the second
-    silent_seconds: float
 
 
 class Activity(Detector):
@@ -54,8 +53,6 @@ class Activity(Detector):
             episode.evidence = (ctx.seq,)
             episode.summary = episode.summary or f"the mission was silent for over {format_duration(limit)}"
 
-    def summary(self, posts: int, silent_seconds: float) -> ActivitySummary:
+    def summary(self, posts: int) -> ActivitySummary:
         crossings = self.crossings if self.has_seconds else None
-        return ActivitySummary(
-            self.hours, ratio(posts, self.hours), crossings, round(max(0, silent_seconds), 3)
-        )
+        return ActivitySummary(self.hours, ratio(posts, self.hours), crossings)

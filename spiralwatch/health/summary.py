@@ -108,7 +108,7 @@ def summarise(
             retracted=found.residue.retracted_posts(),
         ),
         rulings=found.rulings.summary(),
-        activity=found.activity.summary(tally.posts, clock - mission.clock if is_active else 0),
+        activity=found.activity.summary(tally.posts),
         markers=found.markers.summary(tally),
         agent_count=len(found.agents.by_name),
         agents=found.agents.summary(tally.revisions),
