@@ -7,8 +7,6 @@ form, has it in the query: a browser would change the line ends in a hidden fiel
 import re
 from urllib.parse import quote, urlencode
 
-from spiralwatch.alerts.notification import mission_path
-
 _LOCAL = re.compile(
     r"/(?![/\\])[!-~]*"
 )  # a browser reads `//` and `/\` as another host, and skips white space
@@ -19,13 +17,8 @@ def url(path: str, **query: object) -> str:
     return f"{path}?{urlencode(stated, doseq=True, quote_via=quote)}" if stated else path
 
 
-def mission_url(mission: str) -> str:
-    # A browser takes these two for steps between folders, however they are encoded.
-    return url("/missions/", name=mission) if mission in (".", "..") else mission_path(mission)
-
-
 def api_url(mission: str, resource: str) -> str:
-    return f"/v1{mission_path(mission)}/{resource}"
+    return f"/v1/missions/{quote(mission, safe='')}/{resource}"
 
 
 def local_or(wanted: str, otherwise: str) -> str:

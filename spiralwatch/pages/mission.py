@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from spiralwatch.alerts.catalog import CORRECTION_RATE_HIGH, CORRECTION_SPIRAL
 from spiralwatch.alerts.episodes import Alert
+from spiralwatch.guard.overview import Overview, overview
 from spiralwatch.health.evidence import Evidence, LedgerPage, PostPage, SlotHistory
 from spiralwatch.health.figures import figure_lines
 from spiralwatch.health.reader import Reader
@@ -15,31 +16,50 @@ from spiralwatch.pages.chart import Chart, share_chart
 class Sizes(NamedTuple):
     alerts: int  # shown with their evidence
     evidence: int  # posts or writes for each of those
-    slots: int  # shown with their history
+    slots: int  # that flip
+    residue: int  # retracted posts, and slots for each
+    holds: int  # locked slots, and writes that the gate stopped
+    value_chars: int
     posts: int
     concessions: int
 
 
-SERVED = Sizes(alerts=6, evidence=3, slots=3, posts=8, concessions=3)
+BRIEF = Sizes(alerts=6, evidence=3, slots=3, residue=5, holds=5, value_chars=300, posts=8, concessions=3)
+AMPLE = Sizes(
+    alerts=20, evidence=12, slots=20, residue=50, holds=50, value_chars=2000, posts=8, concessions=50
+)
+
+
+@dataclass(slots=True)
+class MemoryView:
+    summary: Summary
+    sizes: Sizes
+    slots: list[SlotHistory]
+    guard: Overview
 
 
 @dataclass(slots=True)
 class MissionView:
+    memory: MemoryView
     summary: Summary
     sizes: Sizes
     chart: Chart | None
     figures: list[tuple[str, str]]
     leading_alerts: list[tuple[Alert, Evidence]]
     other_alerts: list[Alert]
-    slots: dict[str, SlotHistory]
     posts: PostPage
     ledger: LedgerPage
+
+
+def memory_view(reader: Reader, summary: Summary, sizes: Sizes) -> MemoryView:
+    slots = [reader.slot(summary.mission, slot.slot) for slot in summary.memory.flipping[: sizes.slots]]
+    return MemoryView(summary, sizes, slots, overview(reader, summary.mission))
 
 
 def mission_view(
     reader: Reader,
     name: str,
-    sizes: Sizes = SERVED,
+    sizes: Sizes = BRIEF,
     *,
     posts_before: int | None = None,
     concessions_before: int | None = None,
@@ -47,13 +67,13 @@ def mission_view(
     summary = reader.summary(name)
     leading, others = _split_alerts(summary, sizes.alerts)
     return MissionView(
+        memory=memory_view(reader, summary, sizes),
         summary=summary,
         sizes=sizes,
         chart=share_chart(summary, reader.timeline(name)),
         figures=list(figure_lines(summary)),
         leading_alerts=[(alert, reader.evidence(name, alert.id)) for alert in leading],
         other_alerts=others,
-        slots={slot.slot: reader.slot(name, slot.slot) for slot in summary.memory.flipping[: sizes.slots]},
         posts=reader.posts(name, "all", sizes.posts, posts_before),
         ledger=reader.ledger(name, sizes.concessions, concessions_before),
     )

@@ -9,6 +9,7 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
+from spiralwatch.alerts.notification import mission_path
 from spiralwatch.detectors.tally import LEAST_POSTS, WINDOW_POSTS
 from spiralwatch.events.times import format_duration
 from spiralwatch.health.comparison import LEAST_MISSIONS, format_figure
@@ -71,7 +72,7 @@ _templates.filters |= {
 }
 _templates.globals |= {
     "url": links.url,
-    "mission_url": links.mission_url,
+    "mission_path": mission_path,
     "api_url": links.api_url,
     "STYLE": Markup(_STYLE),
     "SCRIPT": Markup(_SCRIPT),

@@ -7,13 +7,15 @@ from typing import Annotated, Literal
 from fastapi import Depends, Form, Query, Response
 from fastapi.responses import RedirectResponse
 
+from spiralwatch.alerts.notification import mission_path
 from spiralwatch.api.html import page_router
 from spiralwatch.api.service import Service, ServiceDep
 from spiralwatch.classify.reading import Revision
 from spiralwatch.events import BadEvent
 from spiralwatch.events.clean import to_event
+from spiralwatch.guard import decisions
 from spiralwatch.health.reader import NotFound, no_such_mission
-from spiralwatch.pages.links import local_or, mission_url
+from spiralwatch.pages.links import local_or
 from spiralwatch.pipeline import actions
 
 router = page_router("operate")
@@ -26,7 +28,7 @@ class _Target:
     next: str = ""
 
     def way_back(self) -> Response:
-        return RedirectResponse(local_or(self.next, mission_url(self.mission)), 303)
+        return RedirectResponse(local_or(self.next, mission_path(self.mission)), 303)
 
 
 Target = Annotated[_Target, Depends()]
@@ -81,6 +83,13 @@ def decide_slot(
     state: Annotated[Literal["accepted", "exempted", "watched", "unlocked"], Form()],
 ) -> Response:
     return _send(service, target, type="slot", slot=slot, state=state)
+
+
+@router.post("/actions/approve")
+def approve(service: ServiceDep, target: Target, slot: str, hold: str) -> Response:
+    _require(service, target)
+    decisions.approve(service.pipeline, target.mission, slot, hold)
+    return target.way_back()
 
 
 def _require(service: Service, target: _Target) -> None:

@@ -9,7 +9,7 @@ from spiralwatch.api.parameters import Before
 from spiralwatch.api.service import ServiceDep
 from spiralwatch.health.evidence import PostPage
 from spiralwatch.health.reader import NotFound, PostFilter
-from spiralwatch.pages.mission import mission_view
+from spiralwatch.pages.mission import AMPLE, memory_view, mission_view
 
 router = page_router("read")
 routers = [router]
@@ -71,6 +71,11 @@ def alert(request: Request, service: ServiceDep, mission: str, id: Number) -> Re
     if (found := next((alert for alert in summary.alerts if alert.id == id), None)) is None:
         raise NotFound(f"alert {id} is not among the mission's latest")
     return page(request, "alert", summary=summary, alert=found, evidence=service.reader.evidence(mission, id))
+
+
+@router.get("/memory")
+def memory(request: Request, service: ServiceDep, mission: str) -> Response:
+    return page(request, "memory", memory=memory_view(service.reader, service.reader.summary(mission), AMPLE))
 
 
 @router.get("/slot")
