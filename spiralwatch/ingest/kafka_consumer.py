@@ -27,18 +27,22 @@ class _Thread(WorkerThread):
         self.daemon = True  # a broker that does not answer must not keep the process alive
         super().start()
 
-    def run(self) -> None:
-        with contextlib.suppress(Exception):  # the app has crashed with it, and the worker reports that
-            super().run()
-
 
 class Connection(driver.AIOKafkaConsumerThread):
     """Lives in a thread of its own, so that heartbeats go on however busy the service is."""
 
     Worker = _Thread
+    failure: BaseException | None = None
 
-    def on_crash(self, msg: str, *fmt: Any, **kwargs: Any) -> None:
-        """Faust would print a traceback at each attempt to reach a broker that is down."""
+    async def on_start(self) -> None:
+        try:
+            await super().on_start()
+        except Exception as error:
+            self.failure = error
+
+    async def crash(self, exc: BaseException) -> None:
+        """The worker stops the app in good order. Faust would drop the thread, and all that waits for it."""
+        self.failure = exc
 
 
 class _Consumer(driver.Consumer):

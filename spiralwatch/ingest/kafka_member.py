@@ -46,6 +46,7 @@ class Member:
         """Ends only with an error."""
         async with asyncio.timeout(kafka_consumer.PATIENCE_SECONDS):
             await self._app.start()
+            self._raise_any_failure()
             # A worker may well be allowed to read the topic and not to create one.
             with contextlib.suppress(errors.TopicAuthorizationFailedError, errors.PolicyViolationError):
                 shape = {"max.message.bytes": str(kafka_config.RECORD_BYTES)}
@@ -128,15 +129,17 @@ class Member:
         return True
 
     async def _watch(self) -> NoReturn:
-        """When Faust's thread dies, nothing that was asked of it ever returns."""
         heard_at = time.monotonic()
         while True:
             await asyncio.sleep(_POLL_SECONDS)
-            if failure := self._app.crash_reason or self._kafka.crash_reason:
-                raise failure
+            self._raise_any_failure()
             heard_at = max(heard_at, self._answered_at)
             if time.monotonic() - heard_at > self._app.conf.broker_request_timeout:
                 raise TimeoutError("the brokers do not answer, or do not let the worker into its group")
+
+    def _raise_any_failure(self) -> None:
+        if failure := self._kafka.failure or self._app.crash_reason:
+            raise failure
 
 
 async def _wait(event: asyncio.Event, seconds: float) -> None:

@@ -125,7 +125,7 @@ def test_a_topic_that_is_made_again_is_read_from_its_start(kafka, serve):
 def test_a_gate_whose_close_is_in_the_backlog_does_not_page(kafka, serve, receiver):
     long_ago = time.time() - 50 * MINUTE
     with Topic(kafka, partitions=1) as topic:
-        topic.send([gate("open", mission=name, ts=long_ago) for name in ("closed", "dark")])
+        topic.send([gate("opened", mission=name, ts=long_ago) for name in ("closed", "dark")])
         topic.send(post(kind=None, mission="busy", text=f"Report {n}. " * 50) for n in range(300))
         topic.send(posts(10_000, 0, mission="busy"))
         topic.send([gate("closed", mission="closed", ts=long_ago + MINUTE)])

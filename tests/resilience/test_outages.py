@@ -1,0 +1,88 @@
+"""The broker, the database and the pager go away and come back."""
+
+import time
+
+from tests.resilience.drill import ROUNDS
+from tests.resilience.rig import Topic, is_ready, metric, wait_for_posts, wait_until_ready
+from tests.services.util import wait_until
+from tests.support import alerts, gate, posts
+
+
+def test_the_broker_stops_and_starts(cluster, kafka, stopped):
+    worker = cluster.start(workers=2)
+    for _ in ROUNDS:
+        with stopped(kafka):
+            wait_until(lambda: not any(map(is_ready, cluster.workers)), 20)
+            assert metric(worker, "kafka_connected") == 0
+            assert metric(worker, "kafka_lag_records") is None  # nobody knows
+            assert metric(worker, "database_up") == 1
+            assert worker.health("mission 1")["posts"]
+        cluster.carry_on()
+        wait_until(lambda: metric(worker, "kafka_connected") == 1)
+    cluster.check()
+
+
+def test_the_service_starts_and_stops_without_its_broker(kafka, serve, stopped):
+    with Topic(kafka) as topic:
+        topic.send(posts(5, 0))
+        with stopped(kafka):
+            server, leaver = serve(**topic.settings), serve(**topic.settings)
+            assert server.send(posts(2, 0))["accepted"] == 2
+            assert server.http.get("/readyz").json()["detail"] == "not connected to Kafka"
+            assert metric(server, "kafka_connected") == 0
+            leaver.stop()
+            assert "Traceback" not in leaver.log()
+        wait_for_posts(wait_until_ready(server), 7)
+        assert "no connection to Kafka" in server.log()
+        assert len(server.log().splitlines()) < 10
+
+
+def test_the_database_stops_and_starts(cluster, postgres, stopped):
+    worker = cluster.start(workers=2)
+    for _ in ROUNDS:
+        with stopped(postgres):
+            committed = wait_until(lambda: metric(worker, "database_up") == 0 and cluster.topic.committed())
+            cluster.let_more_be_sent(2000)
+            assert not any(map(is_ready, cluster.workers))
+            assert worker.http.post("/v1/events", json=posts(1, 0)).status_code == 503
+            assert sum(metric(each, "kafka_lag_records") for each in cluster.workers) >= 500
+            assert cluster.topic.committed() < committed + 1500  # only what was stored before
+            assert not cluster.exporters()
+        cluster.carry_on()
+    cluster.check()
+
+
+def test_a_gate_that_closed_while_the_database_was_away_does_not_page(
+    kafka, postgres, serve, receiver, stopped
+):
+    with Topic(kafka) as topic:
+        settings = {
+            "database": postgres.new_database(),
+            "gate_dark_minutes": 0.1,
+            "webhook_url": receiver.url,
+        }
+        server = wait_until_ready(serve(**settings, **topic.settings))
+        topic.send([gate("opened", mission=name) for name in ("closed", "dark")])
+        wait_until(lambda: server.health("closed") and server.health("dark"))
+        with stopped(postgres):
+            topic.send([*posts(5000, 0, mission="closed"), gate("closed", mission="closed")])
+            time.sleep(6)
+        wait_for_posts(server, 5000, "closed")
+        wait_until(receiver.bodies)
+        assert alerts(server.health("dark"), "GateDark", "firing")
+    assert [page["mission"] for page in receiver.bodies()] == ["dark"]
+
+
+def test_the_pager_stops_and_starts(either, stopped):
+    worker = either.start()
+    for _ in ROUNDS:
+        with stopped(either.pager):
+            retried = metric(worker, "notifications_total", outcome="retried")
+            wait_until(
+                lambda before=retried: metric(worker, "notifications_total", outcome="retried") > before
+            )
+            assert metric(worker, "notifications_pending") > 0
+            assert is_ready(worker)
+        either.carry_on()
+    either.check()
+    wait_until(lambda: metric(worker, "notifications_pending") == 0)
