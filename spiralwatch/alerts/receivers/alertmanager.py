@@ -28,19 +28,19 @@ class Alertmanager(Receiver):
             "alertname": notification.name,
             "mission": notification.mission,
             "severity": notification.severity,
-            "subject": notification.subject,
-            # The labels are the identity: without this, one episode's repeated resolve would end the next.
+            # The labels are the identity. The subject would not do: it can recur, and change within an episode.
             "episode": notification.dedup_key,
         }
         annotations = {
             "summary": notification.summary,
+            "subject": notification.subject,
             "description": notification.remedy,
             "detail": notification.detail,
             "url": notification.url,
             "runbook_url": notification.runbook_url,
         }
         alert = {
-            "labels": {name: value for name, value in labels.items() if value},
+            "labels": labels,
             "annotations": {name: value for name, value in annotations.items() if value},
             "startsAt": notification.fired_at,
             "endsAt": notification.resolved_at or datetime.now(UTC) + _FIRES_FOR,
