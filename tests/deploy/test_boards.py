@@ -206,7 +206,8 @@ def test_link_leads_where_it_should(watched, template):
     if url.path == f"/d/{BOARDS['mission']['uid']}":
         assert parse_qs(url.query)["var-mission"] == [AWKWARD]
     elif url.path != f"/d/{BOARDS['fleet']['uid']}":
-        page = service.http.get(url.geturl()).raise_for_status()
+        page = service.http.get(url.geturl())
+        assert page.is_success, service.log()[-3000:]
         assert not url.fragment or f'id="{url.fragment}"' in page.text
 
 

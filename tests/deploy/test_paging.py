@@ -87,7 +87,7 @@ def test_slack_and_pagerduty_get_the_summary_and_a_name_pings_nobody(receiver):
     }
     notes = {
         "summary": "<!channel> & co keeps correcting itself",
-        "description": "Give a ruling.",
+        "description": "Answer <!here>.",
         "url": "http://127.0.0.1/missions/m",
         "runbook_url": "http://127.0.0.1/runbook#correctionspiral",
     }
@@ -102,7 +102,7 @@ def test_slack_and_pagerduty_get_the_summary_and_a_name_pings_nobody(receiver):
     assert (message["title"], message["title_link"]) == ("CorrectionSpiral", notes["url"])
     assert message["text"].splitlines() == [
         "&lt;!channel&gt; &amp; co keeps correcting itself",
-        f"Give a ruling. <{notes['runbook_url']}|Runbook>",
+        f"Answer &lt;!here&gt;. <{notes['runbook_url']}|Runbook>",
     ]
     assert sent["/pagerduty"]["payload"]["summary"] == f"CorrectionSpiral: {notes['summary']}"
     assert sent["/pagerduty"]["client_url"] == notes["url"]
