@@ -38,11 +38,10 @@ def default_folder(target: Sequence[str]) -> Path:
 class Journal:
     """A write is noted before the memory server is called, and queued when its outcome is known."""
 
-    def __init__(self, folder: Path, service: str, mission: str) -> None:
-        self.queue = folder / _digest(service, mission)
+    def __init__(self, folder: Path, mission: str) -> None:
+        self.queue = folder / _digest(mission)
         try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.queue.mkdir(mode=0o700, exist_ok=True)
+            self._create()
         except OSError as error:
             raise SpiralwatchError(
                 f"cannot create {folder}: {error.strerror}; name another with --state-dir"
@@ -55,6 +54,7 @@ class Journal:
     async def turn(self, wait_seconds: float = WAIT_SECONDS) -> AsyncIterator[None]:
         """One write at a time to the whole memory: the reference server rewrites all of its file for each."""
         async with contextlib.AsyncExitStack() as stack:
+            self._create()  # whoever clears the memory between runs may clear this too
             try:
                 async with asyncio.timeout(wait_seconds):
                     await stack.enter_async_context(self._in_process)
@@ -112,6 +112,10 @@ class Journal:
         with contextlib.suppress(FileNotFoundError):
             kept = path.replace(path.with_suffix(".refused"))
             log.error("a write cannot be reported, and is kept as %s: %s", kept, cause)
+
+    def _create(self) -> None:
+        for folder in (self.queue.parent, self.queue):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
 def _digest(*parts: str) -> str:

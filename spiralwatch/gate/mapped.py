@@ -63,12 +63,23 @@ class KeyValue:
                 f"the memory server refused {self._read_tool}: {excerpt(text)} (if that is how it says that a key"
                 " is not there, put those words in the mapping, as `missing`)"
             )
-        value: Any = text or None
-        if mapping.result:
-            value = result.structured_content
-            if value is None:
-                with contextlib.suppress(ValueError):
-                    value = msgspec.json.decode(text)
-            for field in mapping.result.split("."):
-                value = value.get(field) if isinstance(value, dict) else None
+        value = self._at_result(text, result.structured_content) if mapping.result else text or None
         return [] if value is None else [value]
+
+    def _at_result(self, text: str, structured: Any) -> Any:
+        """A wrong path is an error, since every key would otherwise look empty and go unguarded."""
+        assert self._mapping.result
+        documents = [structured] if structured else []
+        with contextlib.suppress(ValueError):
+            documents.append(msgspec.json.decode(text))
+        for value in documents:
+            with contextlib.suppress(KeyError, TypeError):
+                for field in self._mapping.result.split("."):
+                    value = value[field] if value else None
+                return value
+        if not (text or structured):
+            return None
+        raise BackendError(
+            f"the answer of {self._read_tool} has no `{self._mapping.result}`; check `result` and `missing` in the"
+            f" mapping. It was: {excerpt(text)}"
+        )

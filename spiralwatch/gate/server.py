@@ -58,7 +58,7 @@ async def _run(options: Options, settings: Settings) -> None:
     layout: Layout = KeyValue(mapping) if mapping.read else KnowledgeGraph(mapping.read_only)
     url = service_url(settings.url)
     secret = settings.token if options.mode == "person" else settings.agent_token or settings.token
-    journal = Journal(options.state_dir or default_folder(options.target), str(url), options.mission)
+    journal = Journal(options.state_dir or default_folder(options.target), options.mission)
     async with contextlib.AsyncExitStack() as stack:
         link = Link(url, secret.get_secret_value().strip() if secret else None, options.mission, journal)
         stack.push_async_callback(link.close)

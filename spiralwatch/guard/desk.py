@@ -1,7 +1,5 @@
 """Where gates come: to ask before a write, and to report it afterwards."""
 
-from collections.abc import Iterable
-
 from spiralwatch import limits
 from spiralwatch.detectors.values import fingerprint
 from spiralwatch.events import BadEvent, Event, encode_event
@@ -78,9 +76,8 @@ def _store(memory: Memory, write: Write) -> list[str]:
     for number, change in enumerate(write.changes):
         _account_for_drift(memory, write, change)
         try:
-            known = (ref for ref in write.grounds.evidence if memory.archive.entry(ref))
             event_id = f"{write.id}.{number}" if number else write.id
-            memory.work.append(_event(memory.name, write, change, event_id, known))
+            memory.work.append(_event(memory.name, write, change, event_id))
         except BadEvent as problem:
             refused.append(f"{change.slot}: {problem}")
     if write.observed:
@@ -120,9 +117,7 @@ def _apply(memory: Memory, write: Write, change: Change) -> None:
     state.waiting = {agent: w for agent, w in state.waiting.items() if standing.keys() >= set(w.keys)}
 
 
-def _event(
-    mission: str, write: Write, change: Change, event_id: str | None, derived_from: Iterable[str] = ()
-) -> Event:
+def _event(mission: str, write: Write, change: Change, event_id: str | None) -> Event:
     value = value_of(change.shape, change.after)
     before, after = by_key(change.before), by_key(change.after)
     if value and change.shape != "value" and after.keys() < before.keys():
@@ -138,7 +133,8 @@ def _event(
             "agent": write.agent,
             "slot": change.slot,
             "value": value,
-            "derived_from": list(derived_from),
+            # Any item may be the id of a post, even of one that is still on its way.
+            "derived_from": [ref for ref in grounds.evidence if len(ref) <= limits.NAME_CHARS],
             "justification": grounds.justification,
             "trace_hash": grounds.trace_hash,
             "evidence": grounds.evidence,

@@ -10,6 +10,7 @@ from spiralwatch.detectors.values import fingerprint
 from spiralwatch.guard.protocol import Facts, is_type
 from spiralwatch.text import excerpt
 
+REWORDED = 1 / 3  # the likeness from which one fact reads as a new version of another
 _WORD = re.compile(r"\w+")
 _SCALAR = re.compile(r"-?[0-9]{1,18}(\.[0-9]{0,8}[1-9])?|true|false")  # not 3.10, which is no 3.1
 _FILLERS = frozenset(

@@ -9,7 +9,7 @@ import msgspec
 
 from spiralwatch.events.times import to_datetime
 from spiralwatch.guard.evidence import objection
-from spiralwatch.guard.facts import by_key, likeness, shown, words_of
+from spiralwatch.guard.facts import REWORDED, by_key, likeness, shown, words_of
 from spiralwatch.guard.history import CHAIN_SECONDS, EDIT_SECONDS, Removal
 from spiralwatch.guard.memory import Memory
 from spiralwatch.guard.protocol import Change, Grounds, Outcome, Verdict, Write, is_type
@@ -116,7 +116,7 @@ class _Case:
             for removal in history.removed.values()
             if removal.is_in_edit(self.agent, now)
             and not self.reversed.keys().isdisjoint(removal.origin.replaces)
-            and not (removal.likeness and removal.successor)
+            and removal.likeness < REWORDED
         ]
         change = self.change
         if not lost or (change.shape == "value" and change.before) or self.memory.is_frozen(change):
@@ -127,15 +127,15 @@ class _Case:
         return Change(change.slot, change.shape, change.before, [*change.before, *lost])
 
     def new_hold(self, key: str, removal: Removal, state: HoldState, at: float) -> Hold:
-        standing = [self.before[k] for k in self._correcting(key)]
+        standing = [shown(self.before[k]) for k in self._correcting(key)]
         if not standing and (successor := self.history.removed.get(removal.successor or "")):
-            standing = [successor.fact]
+            standing = [f"{shown(successor.fact)} (deleted by {successor.by})"]
         return Hold(
             secrets.token_hex(4),
             key,
             state,
             shown(self.added[key]),
-            excerpt("; ".join(map(shown, standing)), 400),
+            excerpt("; ".join(standing), 400),
             removal.by,
             at,
             at + self.memory.settings.write_hold_seconds,
@@ -164,8 +164,13 @@ class _Case:
     def _replaces(self, new: str, fact: Any, old: str) -> bool:
         if old not in self.before:
             return False
-        is_like = likeness(words_of(fact), words_of(self.before[old])) > 0
-        return self.change.shape == "value" or is_like or new in self.history.standing[old].replaces
+        if self.change.shape == "value" or new in self.history.standing[old].replaces:
+            return True
+        is_like = likeness(words_of(fact), words_of(self.before[old])) >= REWORDED
+        return is_like and not self._holds_against(old)
+
+    def _holds_against(self, key: str) -> list[Hold]:
+        return [hold for hold in self.state.open_holds() if hold.key in self.history.standing[key].replaces]
 
     def _correcting(self, key: str) -> list[str]:
         return [k for k in self.before if key in self.history.standing[k].replaces]
@@ -199,7 +204,7 @@ class _Case:
         yield (
             "held",
             f'Held: writing "{hold.proposed}" to {self.name} would undo a correction. {removal.by} replaced it'
-            f' {_when(removal.at)}, and the slot now says "{hold.standing}". Your copy of memory may be stale:'
+            f' {_when(removal.at)}. In its place: "{hold.standing}". Your copy of memory may be stale:'
             f" read it again. {cause} Unless it is released within {count(minutes, 'minute')}, the write is"
             " rejected, the slot is locked and a person is paged.",
         )
@@ -209,7 +214,7 @@ class _Case:
         if origin.agent == self.agent or not self.reversed.keys().isdisjoint(origin.replaces):
             return  # its own write, or the other half of a reversal
         fact = f'"{shown(self.gone[key])}" in {self.name}'
-        holds = [hold for hold in self.state.open_holds() if hold.key in origin.replaces]
+        holds = self._holds_against(key)
         if self._is_too_deep(key) and not holds:
             self._note_too_deep(key)
             yield (
@@ -219,15 +224,20 @@ class _Case:
             )
             return
         overruled = next(self.history.overruled_by(origin, self.agent), None)
-        if overruled is None or self.completes or self._is_replaced(key):
+        # While the fact is in dispute, only a plain overwrite is sure to be a new value and no part of that.
+        if overruled is None or (self._is_replaced(key) and (not holds or self.change.shape == "value")):
             return
         if not holds and (
             origin.write in self.grounds.supersedes or now - origin.at > FRESH_CORRECTION_SECONDS
         ):
             return
         until = now + max(EDIT_SECONDS, self.memory.settings.write_hold_seconds)
-        self.state.waiting[self.agent] = WaitingDelete(list(self.gone), not self.after, self.grounds, until)
-        why = f'{fact} is a correction: {origin.agent} wrote it {_when(origin.at)} in place of "{shown(overruled.fact)}".'
+        whole = not self.after or (self.completes and self.change.asked is not None)
+        self.state.waiting[self.agent] = WaitingDelete(list(self.gone), whole, self.grounds, until)
+        why = (
+            f"{fact} is a correction: {origin.agent} wrote it {_when(origin.at)} in place of"
+            f' "{shown(overruled.fact)}".'
+        )
         for hold in holds:
             if self.agent in hold.witnesses and key not in hold.removes:
                 hold.removes.append(key)
@@ -239,8 +249,8 @@ class _Case:
         else:
             yield (
                 "unconfirmed",
-                f"{why} Your copy of memory may be stale: read it again. To replace it, write the new fact, and"
-                " this delete is applied with it. To delete it with nothing in its place, repeat the call with"
+                f"{why} Your copy of memory may be stale: read it again. If you write a newer version of the"
+                " fact, this delete is applied with it. To delete it all the same, repeat the call with"
                 f' `supersedes: ["{origin.write}"]`.',
             )
 
@@ -250,7 +260,9 @@ class _Case:
             return True
         words, now = words_of(self.gone[key]), self.memory.now
         return any(
-            origin.agent == self.agent and now - origin.at <= EDIT_SECONDS and likeness(words, words_of(fact))
+            origin.agent == self.agent
+            and now - origin.at <= EDIT_SECONDS
+            and likeness(words, words_of(fact)) >= REWORDED
             for kept, fact in self.after.items()
             if (origin := self.history.standing.get(kept)) and origin.at >= self.history.standing[key].at
         )
