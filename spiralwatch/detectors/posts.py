@@ -43,6 +43,11 @@ class PostRecord(msgspec.Struct, omit_defaults=True, gc=False):
     def is_revision(self) -> bool:
         return self.revision != "none"
 
+    def is_for_the_judge(self, least_confidence: float) -> bool:
+        """What the classifier found, came near to finding, or could not read."""
+        found = self.is_revision or self.concession or self.position is None
+        return self.revision_by == "classifier" and (found or (self.confidence or 0) >= least_confidence)
+
 
 def ref_of(event: Event, seq: int) -> str:
     return event.id or f"~{seq}"
@@ -87,6 +92,7 @@ def apply_label(record: PostRecord, label: Label) -> None:
         record.revision, record.revision_by = label.revision, label.by
     if label.target is not None and outranks(record.revision_by):
         record.target = label.target
+        record.revision_by = label.by if record.is_revision else record.revision_by
     if label.concession is not None and outranks(record.concession_by):
         record.concession, record.concession_by = label.concession, label.by
     if label.warranted is not None and label.by == "person":

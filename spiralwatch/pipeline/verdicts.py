@@ -18,7 +18,6 @@ from spiralwatch.detectors.posts import (
 from spiralwatch.events import Post
 from spiralwatch.outbound import Endpoint
 from spiralwatch.pipeline.judging import label_for
-from spiralwatch.store.archive import marks_of
 from spiralwatch.store.database import chunks
 
 _BATCH_POSTS = 256
@@ -60,9 +59,7 @@ def for_the_judge(posts: Iterable[Read], least_confidence: float) -> list[Read]:
     queued = (
         read
         for read in posts
-        if read.record.revision_by == "classifier"
-        and (marks_of(read.record) or (read.record.confidence or 0) >= least_confidence)
-        and len(read.post.text) <= LONGEST_POST_CHARS
+        if read.record.is_for_the_judge(least_confidence) and len(read.post.text) <= LONGEST_POST_CHARS
     )
     return sorted(queued, key=lambda read: 0 if read.is_unread else abs((read.record.confidence or 0) - 0.5))
 

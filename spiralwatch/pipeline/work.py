@@ -170,11 +170,9 @@ class Work:
                     "body": encode_event(event),
                 }
             )
-            if judging and record and record.revision_by == "classifier":
-                confidence = record.confidence or 0
-                if marks or confidence >= least_confidence:
-                    when = {"created_at": self.now, "due_at": self.now}
-                    for_judge.append({"mission_id": held.id, "seq": seq, "confidence": confidence} | when)
+            if judging and record and record.is_for_the_judge(least_confidence):
+                queued = {"mission_id": held.id, "seq": seq, "confidence": record.confidence or 0}
+                for_judge.append(queued | {"created_at": self.now, "due_at": self.now})
         if rows:
             self.connection.execute(tables.events.insert(), rows)
         if for_judge:

@@ -124,7 +124,7 @@ dead_letters = Table(
     Column("payload", LargeBinary, nullable=False),
 )
 
-# Posts that wait for the LLM judge, and those that it read lately, which count against its budget.
+# Posts that wait for the LLM judge. Rows of mission 0 are the last hour's requests, for its budget.
 judge_queue = Table(
     "judge_queue",
     metadata,
@@ -132,7 +132,7 @@ judge_queue = Table(
     Column("seq", BigInteger, primary_key=True),
     Column("confidence", Double, nullable=False),
     Column("created_at", Double, nullable=False),
-    Column("due_at", Double, index=True),  # null once it is settled
+    Column("due_at", Double, index=True),  # null in the budget's rows
     Column("attempts", Integer, nullable=False, server_default="0"),
     Column("asked_at", Double, index=True),
 )

@@ -142,6 +142,12 @@ def test_a_person_outranks_the_judge_who_outranks_only_the_classifier(harness):
     assert [post.id for post in harness.reader.posts("m", "revisions").posts] == ["read"]
 
 
+def test_a_person_who_says_whose_claim_it_was_outranks_the_judge_too(harness):
+    harness.send(post(None, text="correction", id=1), event("label", post=1, target="other"))
+    harness.send(event("label", post=1, revision="none", by="judge"))
+    assert harness.health()["corrections"]["of_teammates"] == 1
+
+
 def test_a_label_may_come_before_its_post_or_name_one_without_an_id(harness):
     harness.send(event("label", post="late", revision="correction"), post())
     harness.send(post(id="late"), event("label", post="~2", revision="retraction"))
