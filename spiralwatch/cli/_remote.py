@@ -12,6 +12,7 @@ from spiralwatch.health.comparison import Distribution, Grouping
 from spiralwatch.health.evidence import Evidence
 from spiralwatch.health.summary import FleetPage, Summary
 from spiralwatch.settings import Settings
+from spiralwatch.suspects.results import Suspects
 
 T = TypeVar("T")
 
@@ -60,6 +61,9 @@ class Remote:
 
     def evidence(self, name: str, alert_id: int) -> Evidence:
         return self.get(Evidence, f"{mission_api(name)}/alerts/{alert_id}/evidence")
+
+    def suspects(self, name: str) -> Suspects:
+        return self.get(Suspects, f"{mission_api(name)}/suspects")
 
     def fleet(self, limit: int) -> FleetPage:
         return self.get(FleetPage, "/v1/missions", limit=limit)

@@ -34,7 +34,8 @@ def command(records: "Iterator[Record]", as_json: bool, html: Path | None, confi
     problems = Problems()
     with plain_errors(), analyse(records, settings_from(config), problems.report) as (reader, names):
         if as_json:
-            print_json({"missions": [reader.summary(name) for name in names]})
+            summaries = [reader.summary(name) for name in names]
+            print_json({"missions": summaries, "suspects": {name: reader.suspects(name) for name in names}})
         else:
             from spiralwatch.terminal.report import print_reports
 

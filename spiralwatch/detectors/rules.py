@@ -8,7 +8,7 @@ _SENTENCES = re.compile(r"\n+|(?<=[.!?;])\s+")
 _WORDS = re.compile(r"\w+(?:[.'’]\w+)*")
 _BULLET = re.compile(r"^\s*(?:[-*+•]|\d+[.)])(?:\s+|$)")
 _NEGATIONS = frozenset(("no", "not", "never", "cannot", "without", "avoid", "false"))
-_FILLER = frozenset(
+FILLER = frozenset(
     _WORDS.findall(
         "a an the and or but if of to in on at by for from with as is are was were be been it its this that these"
         " those i we you they do does did have has had will would should must can may so all any always before after"
@@ -42,7 +42,7 @@ def parts_of(value: Any, path: str = "") -> Iterator[str]:
 
 def words_of(text: str) -> set[str]:
     """The words that carry meaning, with every negation as "not" and a plural as its singular."""
-    words = set(_WORDS.findall(text.casefold())) - _FILLER
+    words = set(_WORDS.findall(text.casefold())) - FILLER
     return {
         "not" if word in _NEGATIONS or word.endswith(("n't", "n’t")) else word.removesuffix("s") or word
         for word in words

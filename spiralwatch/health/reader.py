@@ -30,6 +30,7 @@ from spiralwatch.store.archive import SqlArchive
 from spiralwatch.store.database import Database
 from spiralwatch.store.reads import Stored
 from spiralwatch.suspects.results import Suspects
+from spiralwatch.suspects.search import Searcher
 
 PostFilter = Literal["all", "revisions", "concessions", "unread"]
 _MARKS = {"all": 0, "revisions": tables.REVISION, "concessions": tables.CONCESSION, "unread": tables.UNREAD}
@@ -53,6 +54,7 @@ class Reader:
         self.database = database
         self.settings = settings
         self._clock = clock
+        self._searcher = Searcher()
 
     @contextlib.contextmanager
     def open(self, name: str) -> Iterator[tuple[Connection, Stored]]:
@@ -67,7 +69,10 @@ class Reader:
 
     def summary(self, name: str) -> Summary:
         with self.open(name) as (connection, stored):
-            return self._summaries(connection, [stored])[0]
+            (summary,) = self._summaries(connection, [stored])
+            if summary.memory.suspected is None:
+                summary.memory.suspected = self._searcher.slots_if_quick(connection, stored)
+            return summary
 
     def fleet(self, limit: int = 50, cursor: str | None = None) -> FleetPage:
         with self.database.read() as connection:
@@ -122,8 +127,8 @@ class Reader:
         return LedgerPage(concessions, following)
 
     def suspects(self, name: str) -> Suspects:
-        with self.open(name):
-            return Suspects()
+        with self.open(name) as (connection, stored):
+            return self._searcher.suspects(connection, stored)
 
     def distribution(self) -> comparison.Distribution:
         return comparison.distribution(self._fleet_counts())

@@ -34,6 +34,7 @@ class MemorySummary:
     flipping: list[FlippingSlot]
     residue_count: int  # `residue` lists the first 1,000
     retracted: list[RetractedPost]  # those that left it
+    suspected: list[str] | None  # slots, by text alone; None where the search would make this answer slow
 
 
 @dataclass(slots=True)
@@ -106,6 +107,7 @@ def summarise(
             flipping=found.reversals.flipping_slots(),
             residue_count=found.residue.count,
             retracted=found.residue.retracted_posts(),
+            suspected=None if found.reversals.writes else [],
         ),
         rulings=found.rulings.summary(),
         activity=found.activity.summary(tally.posts),

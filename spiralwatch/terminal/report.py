@@ -17,8 +17,10 @@ from spiralwatch.health.comparison import format_figure
 from spiralwatch.health.evidence import Evidence
 from spiralwatch.health.figures import figure_lines
 from spiralwatch.health.summary import FleetPage, Summary
+from spiralwatch.suspects.results import Suspects
 from spiralwatch.terminal.chart import share_chart
-from spiralwatch.terminal.style import COLOURS, badge, console, table, when
+from spiralwatch.terminal.style import COLOURS, badge, console, indented, table, when
+from spiralwatch.terminal.suspects import suspect_parts
 from spiralwatch.text import count, excerpt, printable
 
 _ALERTS, _EVIDENCE, _AGENTS = 6, 3, 6  # shown of each
@@ -28,6 +30,7 @@ class Source(Protocol):
     def summary(self, name: str) -> Summary: ...
     def timeline(self, name: str) -> list[Point]: ...
     def evidence(self, name: str, alert_id: int) -> Evidence: ...
+    def suspects(self, name: str) -> Suspects: ...
 
 
 def print_reports(source: Source, names: Sequence[str]) -> None:
@@ -94,6 +97,8 @@ def _report(source: Source, summary: Summary, width: int) -> Iterator[Renderable
         yield from _section("Agents", _agents(summary))
     if summary.alerts:
         yield from _section("Alerts", *_alerts(source, summary))
+    if suspected := list(suspect_parts(source.suspects(summary.mission))):
+        yield from _section("Suspected (no alert is raised for these)", *suspected)
 
 
 def _section(title: str, *parts: RenderableType) -> Iterator[RenderableType]:
@@ -125,7 +130,7 @@ def _alerts(source: Source, summary: Summary) -> Iterator[RenderableType]:
     for alert in alerts[:_ALERTS]:
         yield _alert(alert)
         if alert.detail and alert.state == "firing":
-            yield Padding("\n".join(map(printable, alert.detail.splitlines())), (0, 0, 0, 4), expand=False)
+            yield indented(alert.detail)
         yield Padding(_evidence(source.evidence(summary.mission, alert.id)), (0, 0, 0, 4), expand=False)
     if rest := Counter(alert.name for alert in alerts[_ALERTS:]):
         yield Text("and " + ", ".join(f"{total} more {name}" for name, total in rest.items()), "dim")

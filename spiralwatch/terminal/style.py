@@ -3,10 +3,12 @@
 from datetime import datetime
 
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from spiralwatch.alerts.catalog import Status
+from spiralwatch.text import printable
 
 COLOURS: dict[Status, str] = {"healthy": "green", "warning": "yellow", "critical": "red"}
 _WIDEST = 110
@@ -31,6 +33,10 @@ def table(*headers: str, text_columns: int = 1) -> Table:
     for index, header in enumerate(headers):
         made.add_column(header, justify="left" if index < text_columns else "right", overflow="fold")
     return made
+
+
+def indented(lines: str) -> Padding:
+    return Padding("\n".join(map(printable, lines.splitlines())), (0, 0, 0, 4), expand=False)
 
 
 def when(moment: datetime) -> str:
