@@ -3,24 +3,28 @@
 python -m benchmarks.pages
 """
 
+import random
 import statistics
 import tempfile
 import time
 
 from playwright.sync_api import sync_playwright
 
+from benchmarks.speed import traffic
 from tests.services.programs import chromium_path
 from tests.support import Server, post, posts, write
 
 LOADS = 15
-TEXT = "The retry budget is three, and the export reads it from the old config file. " * 10
-MEGABYTE = (TEXT * 1400)[: 10**6]
+rng = random.Random(1)
+TEXT = traffic.prose(rng)
+MEGABYTE = traffic.prose(rng, 10**6)
 RECORDS = [{"id": number, "text": TEXT[:80]} for number in range(10_000)]  # a megabyte as JSON
 
 
 def mission(name, long_text, long_value):
-    """A spiral, a cascade and a flipping slot. The posts and writes that its page shows are the long ones."""
-    yield posts(9_900, 0.1, mission=name, text=TEXT)
+    """It ends in a spiral, a cascade and a flipping slot, so that all that its page shows is long."""
+    for _ in range(99):
+        yield [*(traffic.post(rng, name, None) for _ in range(100)), traffic.write(rng, name, None)]
     last = [
         *posts(91, 0.7, text=long_text),
         *[post("concession", "bo", long_text, concedes_to="ana") for _ in range(9)],
@@ -29,15 +33,24 @@ def mission(name, long_text, long_value):
     yield from ([event | {"mission": name}] for event in last)
 
 
-def answer_ms(server, path):
-    start = time.perf_counter()
-    server.http.get(path).raise_for_status()
-    return 1000 * (time.perf_counter() - start)
+def measure(server, tab, name, path):
+    def answer_ms():
+        start = time.perf_counter()
+        server.http.get(path).raise_for_status()
+        return 1000 * (time.perf_counter() - start)
 
+    def load_ms():
+        tab.goto(server.url + path)
+        loaded = tab.evaluate("performance.getEntriesByType('navigation')[0].loadEventStart")
+        tab.goto("about:blank")
+        return loaded
 
-def load_ms(tab, url):
-    tab.goto(url)
-    return tab.evaluate("performance.getEntriesByType('navigation')[0].loadEventStart")
+    for timed in (answer_ms, load_ms):
+        times = []
+        for _ in range(LOADS):
+            server.send([traffic.write(rng, name, None)])  # so that nothing comes from a cache
+            times.append(timed())
+        print(f"{path:22} {timed.__name__:10} median {statistics.median(times):.0f}, worst {max(times):.0f}")
 
 
 def main():
@@ -50,15 +63,8 @@ def main():
         for name, text, value in (("plain", TEXT, TEXT), ("huge", MEGABYTE, RECORDS)):
             for batch in mission(name, text, value):
                 server.send(batch)
-            for path in (f"/missions/{name}", f"/posts?mission={name}"):
-                first = answer_ms(server, path)
-                answers = statistics.median(answer_ms(server, path) for _ in range(LOADS))
-                loads = statistics.median(load_ms(tab, server.url + path) for _ in range(LOADS))
-                tab.goto("about:blank")
-                size_kb = len(server.http.get(path).content) / 1000
-                print(
-                    f"{path:22} first {first:.0f} ms, answered {answers:.0f} ms, loaded {loads:.0f} ms, {size_kb:.0f} kB"
-                )
+            measure(server, tab, name, f"/missions/{name}")
+            measure(server, tab, name, f"/posts?mission={name}")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from spiralwatch.health.figures import figure_lines
 from spiralwatch.health.reader import Reader
 from spiralwatch.health.summary import Summary
 from spiralwatch.pages.chart import Chart, share_chart
+from spiralwatch.suspects.results import Suspects
 
 
 class Sizes(NamedTuple):
@@ -36,6 +37,7 @@ class MemoryView:
     sizes: Sizes
     slots: list[SlotHistory]
     guard: Overview
+    suspects: Suspects
 
 
 @dataclass(slots=True)
@@ -53,7 +55,9 @@ class MissionView:
 
 def memory_view(reader: Reader, summary: Summary, sizes: Sizes) -> MemoryView:
     slots = [reader.slot(summary.mission, slot.slot) for slot in summary.memory.flipping[: sizes.slots]]
-    return MemoryView(summary, sizes, slots, overview(reader, summary.mission))
+    return MemoryView(
+        summary, sizes, slots, overview(reader, summary.mission), reader.suspects(summary.mission)
+    )
 
 
 def mission_view(

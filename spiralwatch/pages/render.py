@@ -83,6 +83,12 @@ _templates.globals |= {
 }
 
 
+def compile_templates() -> None:
+    """Ahead of time, so that the first person to be paged does not wait for it."""
+    for name in _templates.list_templates():
+        _templates.get_template(name)
+
+
 def render(template: str, viewer: Viewer, **context: object) -> str:
     page = _templates.get_template(f"{template}.html")
     return page.render(context, viewer=viewer, served=viewer.here is not None, now=datetime.now(UTC))

@@ -44,6 +44,7 @@ def everything(harness, mission="m", tail=""):
             derived_from=[finding],
             justification=f"why {tail}",
         ),
+        *[post("message", agent, claim, derived_from=[finding]) for agent in (bo, f"cy{tail}")],
         write(bo, f"Remember: {claim}", f"note{tail}"),
         post("retraction", ana, f"My query used local time {tail}", supersedes=finding),
         post("message", bo, claim),
@@ -78,7 +79,7 @@ class Parsed(HTMLParser):
 
     def handle_starttag(self, tag, attrs):
         self.tags.append((tag, dict(attrs)))
-        self._texts.append(" " * (tag in ("li", "p", "td", "th")))
+        self._texts.append(" " * (tag in ("br", "li", "p", "td", "th")))
 
     def handle_data(self, data):
         if self.cdata_elem not in ("style", "script"):

@@ -5,7 +5,7 @@ from spiralwatch.alerts.notification import mission_path
 from spiralwatch.pages.standalone import standalone_page
 from spiralwatch.store.database import Unavailable
 from tests.pages.scenes import MARKUP, Parsed, everything, one_of_each_page, read
-from tests.support import event, post, posts, write
+from tests.support import HOUR, event, post, posts, write
 
 
 def test_a_troubled_mission_leads_with_its_diagnosis_and_shows_each_section(harness):
@@ -18,13 +18,16 @@ def test_a_troubled_mission_leads_with_its_diagnosis_and_shows_each_section(harn
         "Reviews",
         '{"unit":"1 "}',
         "Correction notice to @bo",
+        "Memory may repeat 1 retracted claim",
+        "A retracted claim came back",
+        "agree, and all go back to finding",
         "What was proposed Friday",
         "cy: cy saw Friday Evidence: ticket-3",
-        "1 of 175 posts could not be read",
+        "1 of 177 posts could not be read",
         "bo to ana ×3",
-        "1 ruling in 175 posts: ana ×1",
+        "1 ruling in 177 posts: ana ×1",
         "the share rose beyond chance",
-        "I yield 2 May have given up bo post 171 my claim 2 Prompted by ana post 172 my objection 2",
+        "I yield 2 May have given up bo post 173 my claim 2 Prompted by ana post 174 my objection 2",
     ):
         assert words in page.text
 
@@ -39,11 +42,21 @@ def test_every_link_within_a_page_has_its_one_target(harness):
         assert {href[1:] for href in page.values("href") if href[0] == "#"} <= set(ids)
 
 
+def test_whoever_comes_after_the_alert_resolved_learns_what_paged(harness):
+    harness.send(posts(150, 0.5))
+    harness.wait(7 * HOUR)
+    for path in ("/", "/missions/m", "/compare?a=m&b=m"):
+        assert (
+            "last critical alert, CorrectionSpiral, resolved 25 Jul 2026, 23:20 UTC"
+            in read(harness, path).text
+        )
+
+
 def test_a_healthy_mission_has_no_empty_sections(harness):
     harness.send(posts(200, 0.1))
     page = read(harness, "/missions/m")
     assert page.values("id", "section") == ["share", "posts", "agents", "figures"]
-    assert "No alert is firing. There is nothing to do." in page.text
+    assert "No alert is firing. The share of revisions is within its threshold." in page.text
     assert "Acknowledge" not in page.text
 
 

@@ -10,9 +10,11 @@ from spiralwatch.api.service import ServiceDep
 from spiralwatch.health.evidence import PostPage
 from spiralwatch.health.reader import NotFound, PostFilter
 from spiralwatch.pages.mission import AMPLE, memory_view, mission_view
+from spiralwatch.pages.render import compile_templates
 
 router = page_router("read")
 routers = [router]
+compile_templates()
 
 _MISSIONS, _POSTS, _CONCESSIONS, _EARLIER_POSTS = 25, 25, 10, 5  # on a page
 Number = Annotated[int, Query(ge=1, le=2**53)]
