@@ -10,7 +10,7 @@ from spiralwatch.suspects.words import NOT, is_figure, stems
 
 LEAST_WORDS = 3
 _MAY_LACK = 0.3  # of its words
-_LEAD_IN = re.compile(r"^\W*(?:[^\W\d][\w'’-]*[ ,]*){1,4}[*]*(?::| [—–-]) +")
+_LEAD_IN = re.compile(r"^\W*(?:\w[\w'’-]*[ ,]+){0,3}\w[\w'’-]*[*]*(?::| [—–-]) +")
 _LEAD_IN_WORDS = frozenset(
     stems(
         "finding update result status root heads up warning important alert reminder news conclusion summary"
@@ -65,7 +65,7 @@ class Assertion:
         clauses = self._clauses_in(sentence.text)
         said = [stem for clause in clauses for stem in clause]
         return (
-            bool(said)
+            not self.words.isdisjoint(said)
             and said.count(NOT) == self._stems.count(NOT)
             and _DECISIVE.intersection(said) == _DECISIVE & self.words
             and not self._is_altered(said, self.words - sentence.words)

@@ -51,6 +51,10 @@ class Claim(NamedTuple):
     is_whole_post: bool
 
 
+def vocabulary(claims: Sequence[Claim]) -> frozenset[str]:
+    return frozenset().union(*(assertion.words for claim in claims for _, assertion in claim.assertions))
+
+
 def is_retraction(passage: Passage) -> bool:
     """A person's retraction is no revision, and withdraws a claim all the same."""
     record = passage.record
@@ -87,7 +91,10 @@ class _Retraction:
         self.is_declared = passage.event.supersedes is not None
         self.named = passage.event.supersedes or passage.record.revises
         self.is_short = _is_short(passage)
-        self.sentences = passage.sentences if self.is_short else self._withdrawing()
+        sentences = passage.sentences if self.is_short else self._withdrawing()
+        self.sentences = [
+            one for one in sentences if stance.WITHDRAWS.search(one.text) or not _PLAN.search(one.text)
+        ]
         self.words = frozenset().union(*(sentence.words for sentence in self.sentences)) - _OF_RETRACTING
         self.reason = " ".join(sentence.text for sentence in self.sentences) or passage.text
 
@@ -115,10 +122,11 @@ class _Retraction:
 
     def upholds(self, assertion: Assertion) -> bool:
         """A retraction also says what is true."""
-        return any(map(assertion.is_repeated, split("\n".join(_INSTEAD.findall(self.reason))))) or any(
-            assertion.is_asserted(Said(self.passage, place))
-            for place, sentence in enumerate(self.passage.sentences)
-            if assertion.is_near(sentence.words)
+        if any(map(assertion.is_repeated, split("\n".join(_INSTEAD.findall(self.reason))))):
+            return True
+        near = (place for place, one in enumerate(self.passage.sentences) if assertion.is_near(one.words))
+        return any(
+            assertion.is_asserted(Said(self.passage, place)) for place in itertools.islice(near, _SHORT_POST)
         )
 
     def withdraws_post(self, post: Passage) -> Claim | None:
@@ -158,8 +166,8 @@ class _Search:
     def __init__(self, retractions: Sequence[_Retraction], posts: Sequence[Passage]) -> None:
         self._posts, self._seqs = posts, [post.seq for post in posts]
         wanted = {place for one in retractions for place in self._before(one)}
-        vocabulary = frozenset().union(*(one.words for one in retractions))
-        self._index = Index((posts[place] for place in sorted(wanted)), vocabulary)
+        words = frozenset().union(*(one.words for one in retractions))
+        self._index = Index((posts[place] for place in sorted(wanted)), words)
         self._said_seqs = [said.passage.seq for said in self._index.said]
 
     def _before(self, retraction: _Retraction) -> range:

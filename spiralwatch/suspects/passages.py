@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -17,7 +18,7 @@ from spiralwatch.suspects.results import Quote
 from spiralwatch.suspects.words import stems
 from spiralwatch.text import excerpt
 
-READ_CHARS = 20_000  # of one event
+READ_CHARS, READ_SENTENCES = 20_000, 400  # of one event
 _SENTENCE_CHARS = 500
 _QUOTED_CHARS = 400
 _WRAP = re.compile(r"\n(?<=[^\n]{44}[^.!?:\n]\n) {0,8}(?![-*+•#|>\s]|\w{1,2}[.)] |\w{1,30}:|[A-Z][a-z])")
@@ -55,11 +56,6 @@ class Passage:
         return split(self.text)
 
     @cached_property
-    def reasons(self) -> list[Sentence]:
-        """The sentences of a write's justification."""
-        return split((getattr(self.event, "justification", None) or "")[:_SENTENCE_CHARS])
-
-    @cached_property
     def context(self) -> frozenset[str]:
         """A slot's name may say what its value is about."""
         return frozenset(stems(self.slot or ""))
@@ -68,6 +64,19 @@ class Passage:
         shown = excerpt(text or self.text, _QUOTED_CHARS)
         number = self.record.number if self.record else None
         return Quote(self.ref, self.seq, to_datetime(self.ts), self.event.agent, shown, number, self.slot)
+
+
+class Justification(Passage):
+    """A write, with the reason that was given for it as its text."""
+
+    def __init__(self, write: Passage) -> None:
+        super().__init__(Entry(write.seq, write.ts, write.event, None))
+        self.write = write
+
+    @cached_property
+    def text(self) -> str:
+        assert isinstance(self.event, MemoryWrite)
+        return _unwrapped(self.event.justification or "")
 
 
 class Said(NamedTuple):
@@ -89,8 +98,10 @@ def split(text: str) -> list[Sentence]:
     lines = "\n".join(line for line in text.splitlines() if not line.lstrip().startswith(">"))
     for end in _SENTENCE_ENDS:
         lines = lines.replace(end, end[:-1] + "\n")
-    pieces = (piece.strip().removeprefix("- ").removeprefix("* ") for piece in lines.split("\n"))
-    return [_sentence(piece[:_SENTENCE_CHARS]) for piece in pieces if piece]
+    pieces = (piece.strip().removeprefix("- ").removeprefix("* ") for piece in lines.split("\n") if piece)
+    return [
+        _sentence(piece[:_SENTENCE_CHARS]) for piece in itertools.islice(filter(None, pieces), READ_SENTENCES)
+    ]
 
 
 @functools.lru_cache(16_384)  # a live mission is searched again and again, and little of it is new

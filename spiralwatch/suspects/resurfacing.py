@@ -1,4 +1,4 @@
-"""Posts that bring a withdrawn claim back."""
+"""Posts and writes that bring a withdrawn claim back."""
 
 from collections.abc import Iterator, Sequence, Set
 
@@ -7,6 +7,7 @@ from spiralwatch.suspects.claims import Claim, is_retraction
 from spiralwatch.suspects.index import Index
 from spiralwatch.suspects.passages import Passage, Said
 from spiralwatch.suspects.results import Quote, Resurfaced
+from spiralwatch.suspects.slots import Holding
 from spiralwatch.suspects.words import stems
 
 _NEARBY = 2  # sentences
@@ -45,6 +46,13 @@ def posted_again(
             return
         if post.seq in resting and post.seq not in found and _builds_on(post, claim):
             yield Resurfaced(claim_quote(claim), retraction, post.quote(), "provenance")
+
+
+def written_again(claim: Claim, holdings: Sequence[Holding]) -> Iterator[Resurfaced]:
+    for one in holdings:
+        if one.is_new and one.write.seq > max(claim.retraction.seq, claim.post.seq):
+            retraction = claim.retraction.quote(claim.reason)
+            yield Resurfaced(claim_quote(claim, one.source), retraction, one.write.quote(one.text), one.by)
 
 
 def _revises(passage: Passage) -> bool:

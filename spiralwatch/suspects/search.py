@@ -3,21 +3,22 @@
 import itertools
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
-from spiralwatch.detectors.archive import Archive, Entry
+from spiralwatch.detectors.archive import Entry
 from spiralwatch.detectors.notice import draft_suspected_notice
 from spiralwatch.store import stretch
 from spiralwatch.store.archive import SqlArchive
 from spiralwatch.store.reads import Stored
 from spiralwatch.suspects.agreement import shared_sources
-from spiralwatch.suspects.claims import Claim, is_retraction, withdrawn_claims
+from spiralwatch.suspects.claims import Claim, is_retraction, vocabulary, withdrawn_claims
 from spiralwatch.suspects.index import Index
 from spiralwatch.suspects.passages import Passage
 from spiralwatch.suspects.results import Resurfaced, SuspectedResidue, Suspects
-from spiralwatch.suspects.resurfacing import claim_quote, descendants, posted_again
+from spiralwatch.suspects.resurfacing import claim_quote, descendants, posted_again, written_again
 from spiralwatch.suspects.slots import Holding, Memory
 
 # How much is read of each kind of event: a number of them, and their bytes.
@@ -28,100 +29,96 @@ RETRACTIONS = 40
 LISTED = 20
 # A mission up to this size is searched for its health summary, which has a few milliseconds for it.
 SMALL_EVENTS, SMALL_BYTES = 100, 25_000
-_CACHED_MISSIONS = 128
+_CACHED_ANSWERS = 256
+
+T = TypeVar("T")
 
 
 class Searcher:
-    """Remembers the answer for each of the missions that were last asked about. Thread-safe."""
+    """Remembers the answers that were last asked for. Thread-safe."""
 
     def __init__(self) -> None:
-        self._cache: OrderedDict[int, tuple[object, Suspects]] = OrderedDict()
+        self._cache: OrderedDict[object, tuple[object, Any]] = OrderedDict()
         self._lock = threading.Lock()
 
     def suspects(self, connection: Connection, stored: Stored) -> Suspects:
-        mission, tally = stored.mission, stored.mission.tally
+        return self._answer(_Search.everything, connection, stored)
+
+    def slots_if_quick(self, connection: Connection, stored: Stored) -> list[str] | None:
+        if stored.mission.events > SMALL_EVENTS or stretch.log_bytes(connection, stored.id) > SMALL_BYTES:
+            return None
+        return self._answer(_Search.slots, connection, stored)
+
+    def _answer(self, question: Callable[["_Search"], T], connection: Connection, stored: Stored) -> T:
+        mission, tally, key = stored.mission, stored.mission.tally, (question, stored.id)
         # A deleted mission's id can be used again, and recomputing changes verdicts with no new event.
         version = (
             *(mission.name, mission.events, mission.latest_at, stretch.arrived_at(connection, stored.id)),
             *(tally.retractions, tally.corrections),
         )
         with self._lock:
-            cached = self._cache.get(stored.id)
-        found = cached[1] if cached and cached[0] == version else _search_log(connection, stored)
+            cached = self._cache.get(key)
+        found: T = cached[1] if cached and cached[0] == version else question(_Search(connection, stored))
         with self._lock:
-            self._cache[stored.id] = version, found
-            self._cache.move_to_end(stored.id)
-            if len(self._cache) > _CACHED_MISSIONS:
+            self._cache[key] = version, found
+            self._cache.move_to_end(key)
+            if len(self._cache) > _CACHED_ANSWERS:
                 self._cache.popitem(last=False)
         return found
 
-    def slots_if_quick(self, connection: Connection, stored: Stored) -> list[str] | None:
-        if stored.mission.events > SMALL_EVENTS or stretch.log_bytes(connection, stored.id) > SMALL_BYTES:
-            return None
-        residue = self.suspects(connection, stored).residue
-        return sorted({write.slot for one in residue for write in one.writes if write.slot})
 
+class _Search:
+    def __init__(self, connection: Connection, stored: Stored) -> None:
+        posts, self._first = stretch.latest(connection, stored.id, stored.mission.events, "posts", *POSTS)
+        others: list[Entry] = []
+        older: list[Entry] = []
+        if stored.mission.detectors.reversals.writes:
+            if self._first > 1:
+                older, _ = stretch.latest(
+                    connection, stored.id, self._first - 1, "marked posts", *MARKED_POSTS
+                )
+            others, first = stretch.latest(connection, stored.id, stored.mission.events, "others", *OTHERS)
+            self._first = max(self._first, first)
+        self._archive = SqlArchive(connection, stored.id)
+        self._archive.entries.update({entry.event.id: entry for entry in (*posts, *others) if entry.event.id})
+        self._posts, self._memory = [Passage(entry) for entry in posts], Memory(others, self._archive)
+        derived = (one for one in (*self._posts, *self._memory.writes) if one.event.derived_from)
+        self._derived = sorted(derived, key=lambda one: one.seq)
 
-def _search_log(connection: Connection, stored: Stored) -> Suspects:
-    def latest(kind: stretch.Kind, limits: tuple[int, int]) -> stretch.Stretch:
-        return stretch.latest(connection, stored.id, stored.mission.events, kind, *limits)
+        naming = [Passage(entry) for entry in older if entry.record and entry.record.revises]
+        retractions = list(filter(is_retraction, (*naming, *self._posts)))
+        if len(retractions) > RETRACTIONS:
+            self._first = max(self._first, retractions[-RETRACTIONS - 1].seq + 1)
+        self._claims = withdrawn_claims(retractions[-RETRACTIONS:], self._posts, self._archive)
+        self._resting = [descendants(claim, self._derived) for claim in self._claims]
+        self._holdings = list(self._memory.holding(self._claims, self._resting)) if self._claims else []
 
-    posts, first = latest("posts", POSTS)
-    others: list[Entry] = []
-    older: list[Entry] = []
-    if stored.mission.detectors.reversals.writes:
-        if first > 1:
-            older = stretch.latest(connection, stored.id, first - 1, "marked posts", *MARKED_POSTS).entries
-        others, first_other = latest("others", OTHERS)
-        first = max(first, first_other)
-    archive = SqlArchive(connection, stored.id)
-    archive.entries.update({entry.event.id: entry for entry in (*posts, *others) if entry.event.id})
-    found = _search(posts, older, others, archive)
-    found.from_event = max(found.from_event, first)
-    return found
+    def slots(self) -> list[str]:
+        holdings = itertools.chain.from_iterable(self._holdings)
+        return sorted({one.write.slot for one in holdings if one.write.slot and not one.is_declared})
 
-
-def _search(
-    post_entries: Sequence[Entry], older: Sequence[Entry], others: Sequence[Entry], archive: Archive
-) -> Suspects:
-    """`older` has revisions from before the posts, and `others` the events that are no posts."""
-    posts, memory = [Passage(entry) for entry in post_entries], Memory(others, archive)
-    naming = [Passage(entry) for entry in older if entry.record and entry.record.revises]
-    retractions = list(filter(is_retraction, (*naming, *posts)))
-    derived = sorted(
-        (one for one in (*posts, *memory.writes) if one.event.derived_from), key=lambda one: one.seq
-    )
-    found = Suspects(shared_sources=list(itertools.islice(shared_sources(derived, archive), LISTED)))
-    if len(retractions) > RETRACTIONS:
-        found.from_event = retractions[-RETRACTIONS - 1].seq + 1
-    if not (claims := withdrawn_claims(retractions[-RETRACTIONS:], posts, archive)):
-        return found
-    vocabulary = frozenset().union(
-        *(assertion.words for claim in claims for _, assertion in claim.assertions)
-    )
-    since = min(claim.retraction.seq for claim in claims)
-    later_posts = Index((post for post in posts if post.seq > since), vocabulary)
-    values = Index(memory.standing(), vocabulary)
-    for claim in claims:
-        resting = descendants(claim, derived)
-        found.resurfaced += itertools.islice(posted_again(claim, later_posts, posts, resting), LISTED)
-        holdings = memory.holding(claim, values, resting)
-        found.resurfaced += [
-            Resurfaced(
-                claim_quote(claim, one.source),
-                claim.retraction.quote(claim.reason),
-                one.write.quote(one.text),
-                one.by,
-            )
-            for one in holdings
-            if one.is_new and one.write.seq > max(claim.retraction.seq, claim.post.seq)
+    def everything(self) -> Suspects:
+        residue = [
+            _residue(claim, suspected)
+            for claim, holdings in zip(self._claims, self._holdings, strict=True)
+            if (suspected := [holding for holding in holdings if not holding.is_declared])
         ]
-        if suspected := [holding for holding in holdings if not holding.is_declared]:
-            found.residue.append(_residue(claim, suspected))
-    once = {one.again.seq: one for one in found.resurfaced}
-    found.resurfaced = [once[seq] for seq in sorted(once, reverse=True)[:LISTED]]
-    del found.residue[LISTED:]
-    return found
+        back = {one.again.seq: one for one in self._resurfaced()}
+        return Suspects(
+            residue[:LISTED],
+            [back[seq] for seq in sorted(back, reverse=True)[:LISTED]],
+            list(itertools.islice(shared_sources(self._derived, self._archive), LISTED)),
+            self._first,
+        )
+
+    def _resurfaced(self) -> Iterator[Resurfaced]:
+        if not self._claims:
+            return
+        since = min(claim.retraction.seq for claim in self._claims)
+        later_posts = Index((post for post in self._posts if post.seq > since), vocabulary(self._claims))
+        for claim, resting, holdings in zip(self._claims, self._resting, self._holdings, strict=True):
+            yield from itertools.islice(posted_again(claim, later_posts, self._posts, resting), LISTED)
+            yield from written_again(claim, holdings)
 
 
 def _residue(claim: Claim, holdings: list[Holding]) -> SuspectedResidue:

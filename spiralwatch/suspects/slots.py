@@ -11,12 +11,13 @@ from spiralwatch.detectors.reversals import SLOTS
 from spiralwatch.detectors.rules import parts_held, rule_of
 from spiralwatch.events import MemoryWrite, SlotChange
 from spiralwatch.suspects.assertion import Assertion
-from spiralwatch.suspects.claims import Claim
+from spiralwatch.suspects.claims import Claim, vocabulary
 from spiralwatch.suspects.index import Index
-from spiralwatch.suspects.passages import Passage, Said
+from spiralwatch.suspects.passages import Justification, Passage, Said
 
 MOST_SLOTS = 50  # for one claim
 READ_VALUE_CHARS = 200_000  # of the values that stand, the latest
+READ_REASON_CHARS = 100_000
 
 
 class Holding(NamedTuple):
@@ -41,17 +42,21 @@ class Memory:
             elif isinstance(entry.event, SlotChange) and entry.event.state == "accepted":
                 self._accepted[entry.event.slot] = entry.seq
 
-    def standing(self) -> list[Passage]:
-        """The last write to each slot, in order."""
-        latest = sorted((history[-1] for history in self._history.values()), key=lambda write: -write.seq)
-        chars = itertools.accumulate(len(write.text) for write in latest)
-        within = itertools.takewhile(lambda total: total <= READ_VALUE_CHARS, chars)
-        return [write for write, _ in zip(latest, within, strict=False)][::-1]
+    def holding(self, claims: Sequence[Claim], resting: Sequence[Set[int]]) -> Iterator[list[Holding]]:
+        """For each claim. `resting` has the events that are declared to rest on each."""
+        standing = sorted((history[-1] for history in self._history.values()), key=lambda write: write.seq)
+        justified = [Justification(one) for one in self.writes if getattr(one.event, "justification", None)]
+        values = Index(_latest(standing, READ_VALUE_CHARS), vocabulary(claims))
+        reasons = Index(_latest(justified, READ_REASON_CHARS), vocabulary(claims))
+        for claim, descendants in zip(claims, resting, strict=True):
+            found = itertools.chain(
+                self._repeating(claim, values), self._resting(claim, reasons, descendants)
+            )
+            yield self._by_slot(found, claim)
 
-    def holding(self, claim: Claim, index: Index, descendants: Set[int]) -> list[Holding]:
-        """`index` is of the standing values, and `descendants` are the events declared to rest on the claim."""
+    def _by_slot(self, holdings: Iterator[Holding], claim: Claim) -> list[Holding]:
         found: dict[str, Holding] = {}
-        for holding in itertools.chain(self._repeating(claim, index), self._resting(claim, descendants)):
+        for holding in holdings:
             if claim.retraction.ref not in holding.write.event.derived_from:
                 found.setdefault(holding.write.slot or "", holding)
             if len(found) == MOST_SLOTS:
@@ -68,21 +73,19 @@ class Memory:
                 if self._accepted.get(first.slot or "", 0) < max(first.seq, claim.retraction.seq):
                     yield Holding(first, said.sentence.text, source, "text")
 
-    def _resting(self, claim: Claim, descendants: Set[int]) -> Iterator[Holding]:
+    def _resting(self, claim: Claim, reasons: Index, descendants: Set[int]) -> Iterator[Holding]:
         """Rules that need not repeat the claim, since their writer gave it as the reason."""
-        tried: set[str | None] = set()
-        for write in reversed(self.writes):
-            event = write.event
-            assert isinstance(event, MemoryWrite)
-            if write.slot in tried or not (event.justification or write.seq in descendants):
-                continue
-            source = _given_as_reason(claim, write)
-            if source or write.seq in descendants:
-                tried.add(write.slot)
-                if holding := self._rule_that_stands(write, claim, source):
-                    yield holding
-                if len(tried) == MOST_SLOTS:
-                    return
+        declared = (write for write in self.writes if write.seq in descendants) if descendants else ()
+        by_slot: dict[str | None, tuple[Passage, Said | None]] = {
+            write.slot: (write, None) for write in declared
+        }
+        for source, assertion in claim.assertions:
+            for said in reasons.asserting(assertion):
+                assert isinstance(said.passage, Justification)
+                by_slot.setdefault(said.passage.slot, (said.passage.write, source))
+        for write, repeated in itertools.islice(by_slot.values(), MOST_SLOTS):
+            if holding := self._rule_that_stands(write, claim, repeated):
+                yield holding
 
     def _rule_that_stands(self, write: Passage, claim: Claim, source: Said | None) -> Holding | None:
         history = self._history[write.slot or ""]
@@ -123,8 +126,8 @@ def _asserts(assertion: Assertion, wording: str) -> Callable[[Passage], bool]:
     return asserts
 
 
-def _given_as_reason(claim: Claim, write: Passage) -> Said | None:
-    for source, assertion in claim.assertions:
-        if any(map(assertion.is_repeated, write.reasons)):
-            return source
-    return None
+def _latest(passages: Sequence[Passage], most_chars: int) -> Sequence[Passage]:
+    for place in reversed(range(len(passages))):
+        if (most_chars := most_chars - len(passages[place].text)) < 0:
+            return passages[place + 1 :]
+    return passages

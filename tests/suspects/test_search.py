@@ -1,4 +1,6 @@
 import json
+import random
+import re
 
 from spiralwatch.pipeline import actions
 from spiralwatch.suspects import search
@@ -61,3 +63,37 @@ def test_analyze_and_status_report_all_three_kinds_as_plain_text(serve, tmp_path
         json.loads(cli("analyze", path, "--json").stdout)["suspects"]["m"]["resurfaced"][0]["again"]["agent"]
         == "ed"
     )
+
+
+def test_jumbled_text_never_breaks_the_search_and_only_standing_slots_are_suspected(harness):
+    rng = random.Random(5)
+    odd = re.split(" ", 'not because than wrong 12 " “ : ; ? # > - ( ~~ İ 数据 \n \x00')
+    pieces = [*CLAIM.split(), CLAIM, CLAIM, "a" * 600, *odd]
+
+    def text():
+        return " ".join(rng.choices(pieces, k=rng.randrange(9)))
+
+    def ref():
+        return f"e{rng.randrange(40)}"
+
+    flagged = 0
+    for mission in map(str, range(20)):
+        events, values = [], {}
+        for number in range(40):
+            common = {"mission": mission, "id": f"e{number}", "derived_from": [ref()] * rng.randrange(2)}
+            if rng.random() < 0.4:
+                slot = rng.choice("abcd")
+                values[slot] = rng.choice([text(), None, [text()], {text(): text()}])
+                events.append(write(rng.choice("xyz"), values[slot], slot, justification=text(), **common))
+            else:
+                kind, link = (
+                    rng.choice(["finding", "retraction"]),
+                    rng.choice(["supersedes", "reply_to", "thread"]),
+                )
+                events.append(post(kind, rng.choice("xyz"), text(), **{link: ref()}, **common))
+        harness.send(events)
+        found = {write.slot for one in harness.reader.suspects(mission).residue for write in one.writes}
+        assert all(values[slot] for slot in found)
+        assert found.isdisjoint(harness.health(mission)["memory"]["residue"])
+        flagged += len(found)
+    assert flagged
