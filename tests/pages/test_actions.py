@@ -21,6 +21,8 @@ def test_acknowledging_leaves_an_alert_that_the_page_did_not_show(harness):
     harness.http.post(form)
     acknowledged = {alert["name"]: bool(alert["acknowledged_at"]) for alert in harness.health()["alerts"]}
     assert acknowledged == {"GateDark": True, "PostsUnread": False}
+    assert "Acknowledged" not in read(harness, "/missions/m").text
+    assert "Acknowledged" in press(harness, "acknowledge").text
 
 
 def test_a_silence_shows_and_can_be_ended(harness):

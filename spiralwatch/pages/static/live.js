@@ -31,7 +31,7 @@ function toast(text) {
 }
 
 function showStale(cause) {
-  const text = cause ? `${cause} This page shows ${localTime(new Date(answeredAt))}, and may be wrong by now.` : "";
+  const text = cause ? `${cause} This page is from ${localTime(new Date(answeredAt))}, and may be wrong by now.` : "";
   const banner = document.getElementById("stale");
   if (banner.textContent !== text) banner.textContent = text; // or a screen reader would say it again
   document.body.classList.toggle("stale", Boolean(cause));
