@@ -19,7 +19,7 @@ from spiralwatch.pipeline import paging
 from spiralwatch.settings import Settings
 from spiralwatch.store import missions as stored
 from spiralwatch.store import tables
-from spiralwatch.store.archive import ID, ORIGIN, SqlArchive, encode, marks_of, save_changes
+from spiralwatch.store.archive import SqlArchive, encode, save_changes, save_events
 from spiralwatch.store.database import AnyRow
 
 
@@ -27,14 +27,15 @@ class Held:
     """A mission that a transaction has locked."""
 
     def __init__(self, connection: Connection, row: AnyRow, settings: Settings) -> None:
-        self.id: int = row.id
-        self.name: str = row.name
-        self.paging = stored.Paging(row.arrived_at, row.from_kafka, row.held_until, row.silenced_until)
-        self.archive = SqlArchive(connection, row.id, before=None if row.state else 1)
+        self.id, self.name, state, *paging_columns = row
+        self.paging = stored.Paging(*paging_columns)
+        self.archive = SqlArchive(connection, self.id, before=None if state else 1)
         # A new mission gets its state with its first event, whose time decides its baseline.
-        self.runner = row.state and Runner(stored.load_mission(row.state), self.archive, settings)
+        self.runner = state and Runner(stored.load_mission(state), self.archive, settings)
         self.clock_before: float = self.runner.mission.clock if self.runner else 0
 
+    id: int
+    name: str
     runner: Runner | None
 
     @property
@@ -51,11 +52,13 @@ class Work:
         self.settings = settings
         self.now = now
         self.held: dict[str, Held] = {}
-        self.appended: list[tuple[Held, Entry, str | None]] = []
+        self.appended: list[tuple[Held, Entry]] = []
         self.notified = False
         self._classifier = classifier
         self._fleet_uid = fleet_uid
         self._ended: dict[int, tuple[float, bool, float]] | None = None
+        self._changed: set[Held] = set()  # since `_ended` was brought up to date
+        self._baselines: dict[tuple[float, ...], Baseline] = {}
         self._outbox: list[dict[str, Any]] = []
 
     def lock(self, names: Collection[str], *, create: bool = False) -> None:
@@ -63,7 +66,8 @@ class Work:
         for name, row in stored.lock_missions(
             self.connection, set(names) - self.held.keys(), create=create
         ).items():
-            self.held[name] = Held(self.connection, row, self.settings)
+            self.held[name] = held = Held(self.connection, row, self.settings)
+            self._changed.add(held)
 
     def find(self, name: str) -> Held | None:
         self.lock([name] if "\0" not in name else [])
@@ -85,10 +89,8 @@ class Work:
             if (earlier := held.archive.entry(event.id)) and earlier.event.id == event.id:
                 _require_same(earlier.event, event)
                 return None
-        elif origin is not None:
-            if origin in held.archive.origins:
-                return None
-            held.archive.origins.add(origin)
+        elif origin in held.archive.origins:
+            return None
         ts = event.ts
         if ts is None or ts > self.now:
             ts = min(arrived_at or self.now, self.now)
@@ -96,7 +98,10 @@ class Work:
             (reading,) = self._classifier.read([event.text])
         runner = held.runner or self.start(held, ts)
         entry = runner.apply(event, ts, reading)
-        self.appended.append((held, entry, origin))
+        if origin is not None and event.id is None:
+            held.archive.note_origin(entry.seq, origin)
+        self.appended.append((held, entry))
+        self._changed.add(held)
         return entry
 
     def start(self, held: Held, at: float) -> Runner:
@@ -128,8 +133,11 @@ class Work:
                 stored.delete_mission(connection, self.held.pop(name).id)
         everyone = list(self.held.values())
         # 1. The log, and the rows that the detectors changed.
-        self._save_events()
-        save_changes(connection, [held.archive for held in everyone])
+        archives = [held.archive for held in everyone]
+        save_events(connection, archives)
+        save_changes(connection, archives)
+        if self.settings.judge:
+            self._queue_for_the_judge()
         # 2. What people have to be told.
         for held in everyone:
             self._page(held, behind)
@@ -145,38 +153,30 @@ class Work:
     def _baseline(self, new: Held, at: float) -> Baseline:
         if self._ended is None:
             self._ended = stored.ended_shares(self.connection, self.now)
-        ended = dict(self._ended)
-        for held in self.held.values():  # as they stand at this event, so that batching changes nothing
+        ended = self._ended
+        for held in self._changed:  # as they stand at this event, so that batching changes nothing
+            ended.pop(held.id, None)
             if held.runner and (mission := held.runner.mission).tally.read >= LEAST_POSTS:
-                ended[held.id] = mission.ends_at, mission.completed_at is not None, mission.tally.share or 0
+                completed = mission.completed_at is not None
+                if completed or mission.ends_at <= self.now:
+                    ended[held.id] = mission.ends_at, completed, mission.tally.share or 0
+        self._changed.clear()
         ended.pop(new.id, None)
         latest = sorted(row for row in ended.values() if row[1] or row[0] <= at)[-LATEST_MISSIONS:]
-        return choose_baseline(self.settings, [share for _ends_at, _completed, share in latest])
+        shares = tuple(share for _ends_at, _completed, share in latest)
+        if shares not in self._baselines:
+            self._baselines[shares] = choose_baseline(self.settings, shares)
+        return self._baselines[shares]
 
-    def _save_events(self) -> None:
-        rows, for_judge = [], []
-        judging, least_confidence = self.settings.judge, self.settings.judge_min_confidence
-        for held, (seq, ts, event, record), origin in self.appended:
-            key = held.archive.key(ID, event.id) if event.id else origin and held.archive.key(ORIGIN, origin)
-            marks = marks_of(record) if record else 0
-            rows.append(
-                {
-                    "mission_id": held.id,
-                    "seq": seq,
-                    "key": key,
-                    "ts": ts,
-                    "marks": marks,
-                    "record": record and encode(record),
-                    "body": encode_event(event),
-                }
-            )
-            if judging and record and record.is_for_the_judge(least_confidence):
-                queued = {"mission_id": held.id, "seq": seq, "confidence": record.confidence or 0}
-                for_judge.append(queued | {"created_at": self.now, "due_at": self.now})
-        if rows:
-            self.connection.execute(tables.events.insert(), rows)
-        if for_judge:
-            self.connection.execute(tables.judge_queue.insert(), for_judge)
+    def _queue_for_the_judge(self) -> None:
+        times = {"created_at": self.now, "due_at": self.now}
+        queued = [
+            {"mission_id": held.id, "seq": seq, "confidence": record.confidence or 0} | times
+            for held, (seq, _ts, _event, record) in self.appended
+            if record and record.is_for_the_judge(self.settings.judge_min_confidence)
+        ]
+        if queued:
+            self.connection.execute(tables.judge_queue.insert(), queued)
 
     def _page(self, held: Held, behind: bool) -> None:
         mission, state = held.mission, held.paging
@@ -190,31 +190,31 @@ class Work:
         for episode, alert in paging.news(mission, state, now, self._fleet_uid):
             self.notify(mission, episode, alert)
 
-    def _columns(self, held: Held) -> dict[str, Any]:
+    def _columns(self, held: Held) -> stored.Columns:
         mission, state, tally = held.mission, held.paging, held.mission.tally
         now = max(self.now, mission.clock)
         mission.episodes.finished = []
         level = severity_level(mission, now)
-        return {
-            "mission_id": held.id,
-            "state": encode(mission),
-            "arrived_at": state.arrived_at,
-            "from_kafka": state.from_kafka,
-            "held_until": state.held_until,
-            "silenced_until": state.silenced_until,
-            "wake_at": paging.wake_at(mission, state, now),
-            "level": level,
-            "rank": paging.rank(mission, level, now),
-            "exported_until": paging.exported_until(mission, now, self.settings),
-            "ends_at": mission.ends_at,
-            "completed": mission.completed_at is not None,
-            "posts": tally.posts,
-            "read": tally.read,
-            "revisions": tally.revisions,
-            "criteria": mission.detectors.corrections.criteria,
-            "active_hours": mission.detectors.activity.hours,
-            "labels": encode(mission.labels) if mission.labels else None,
-        }
+        return stored.Columns(
+            mission_id=held.id,
+            state=encode(mission),
+            arrived_at=state.arrived_at,
+            from_kafka=state.from_kafka,
+            held_until=state.held_until,
+            silenced_until=state.silenced_until,
+            wake_at=paging.wake_at(mission, state, now),
+            level=level,
+            rank=paging.rank(mission, level, now),
+            exported_until=paging.exported_until(mission, now, self.settings),
+            ends_at=mission.ends_at,
+            completed=mission.completed_at is not None,
+            posts=tally.posts,
+            read=tally.read,
+            revisions=tally.revisions,
+            criteria=mission.detectors.corrections.criteria,
+            active_hours=mission.detectors.activity.hours,
+            labels=encode(mission.labels) if mission.labels else None,
+        )
 
 
 def _require_same(stored_event: Event, event: Event) -> None:

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Insert, bindparam, select
 
 from spiralwatch.detectors.archive import LOOK_BACK_POSTS, Archive, Entry, RowKey, Space, T
 from spiralwatch.detectors.posts import PostRecord
-from spiralwatch.events import Event, load_event
+from spiralwatch.events import Event, encode_event, load_event
+from spiralwatch.store.bulk import Bulk, binary_keys
 from spiralwatch.store.database import chunks, insert_into
 from spiralwatch.store.tables import CONCESSION, REVISION, UNREAD, events, rows
 
@@ -18,9 +19,9 @@ encode = msgspec.json.Encoder().encode
 load_record = msgspec.json.Decoder(PostRecord).decode
 
 ENTRY = select(events.c.seq, events.c.ts, events.c.body, events.c.record)
-_ENTRIES_BY_KEY = ENTRY.add_columns(events.c.key).where(events.c.key.in_(bindparam("keys")))
+_ENTRIES_BY_KEY = ENTRY.add_columns(events.c.key).where(events.c.key.in_(binary_keys()))
 _ENTRY_AT = ENTRY.where(events.c.mission_id == bindparam("mission"), events.c.seq == bindparam("at"))
-_ROWS_BY_KEY = select(rows).where(rows.c.key.in_(bindparam("keys")))
+_ROWS_BY_KEY = select(rows).where(rows.c.key.in_(binary_keys()))
 _LOOK_BACK_EVENTS = 5000  # a team that only writes memory must not make the search for posts long
 _POSTS_BEFORE = (
     select(events.c.record)
@@ -63,6 +64,7 @@ class SqlArchive(Archive):
         self._before = before
         self.is_new = before == 1  # so nothing is stored that could be loaded
         self.origins: set[str] = set()  # the places in Kafka whose events, which have no id, are here
+        self.origin_keys: dict[int, bytes] = {}  # of those that were added, by sequence number
         self._connection = connection
         self._prefix = key_prefix(mission_id)
         self._earlier_posts: dict[int, list[PostRecord]] = {}
@@ -73,6 +75,10 @@ class SqlArchive(Archive):
         return self._prefix + (
             key if len(key) <= _LONGEST_KEY else hashlib.blake2b(key, digest_size=20).digest()
         )
+
+    def note_origin(self, seq: int, origin: str) -> None:
+        self.origins.add(origin)
+        self.origin_keys[seq] = self.key(ORIGIN, origin)
 
     def load_row(self, space: Space[T], key: str) -> T | None:
         if self.is_new:
@@ -136,16 +142,43 @@ class Prefetch:
 
     def load(self, connection: Connection) -> None:
         for keys in chunks(self._events):
-            for found in connection.execute(_ENTRIES_BY_KEY, {"keys": keys}):
+            for found in connection.execute(_ENTRIES_BY_KEY, {"keys": keys}).all():
                 archive, space, name = self._events[found.key]
                 if space == ID:
                     archive.entries[name] = to_entry(found)
                 else:
                     archive.origins.add(name)
         for keys in chunks(self._rows):
-            for key, value in connection.execute(_ROWS_BY_KEY, {"keys": keys}):
+            for key, value in connection.execute(_ROWS_BY_KEY, {"keys": keys}).all():
                 archive, row_key = self._rows[key]
                 archive.rows[row_key] = row_key[0].decode(value)
+
+
+def _upsert_row(connection: Connection) -> Insert:
+    insert = insert_into(connection, rows)
+    return insert.on_conflict_do_update(index_elements=["key"], set_={"value": insert.excluded.value})
+
+
+_PUT_ROWS = Bulk(_upsert_row, ["key", "value"])
+_ADD_EVENTS = Bulk(lambda _: events.insert(), ["mission_id", "seq", "key", "ts", "marks", "record", "body"])
+
+
+def save_events(connection: Connection, archives: Sequence[SqlArchive]) -> None:
+    """A mission's events go in together, which keeps them near each other on the disk."""
+    added = [
+        (
+            archive.mission_id,
+            seq,
+            archive.key(ID, event.id) if event.id else archive.origin_keys.get(seq),
+            ts,
+            marks_of(record) if record else 0,
+            record and encode(record),
+            encode_event(event),
+        )
+        for archive in archives
+        for seq, ts, event, record in archive.added
+    ]
+    _ADD_EVENTS.execute(connection, added)
 
 
 def save_changes(connection: Connection, archives: Sequence[SqlArchive]) -> None:
@@ -155,11 +188,7 @@ def save_changes(connection: Connection, archives: Sequence[SqlArchive]) -> None
         for archive in archives
         for space, name in archive.changed_rows
     ]
-    if kept := [{"key": key, "value": encode(row)} for key, row in changed if row is not None]:
-        upsert = insert_into(connection, rows)
-        connection.execute(
-            upsert.on_conflict_do_update(index_elements=["key"], set_={"value": upsert.excluded.value}), kept
-        )
+    _PUT_ROWS.execute(connection, [(key, encode(row)) for key, row in changed if row is not None])
     for keys in chunks(key for key, row in changed if row is None):
         connection.execute(rows.delete().where(rows.c.key.in_(keys)))
     relabelled = [

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import msgspec
 from sqlalchemy import Connection, bindparam, select, text
@@ -11,6 +11,7 @@ from spiralwatch.alerts.episodes import Episode
 from spiralwatch.detectors.baseline import LATEST_MISSIONS, LEAST_POSTS
 from spiralwatch.detectors.mission import Mission
 from spiralwatch.store.archive import encode, rows_of
+from spiralwatch.store.bulk import Bulk
 from spiralwatch.store.database import AnyRow, chunks, insert_into
 from spiralwatch.store.tables import episodes, metadata, missions, rows
 
@@ -24,7 +25,32 @@ _LOCK = (
     .order_by(missions.c.name)
     .with_for_update()
 )
-_UPDATE = missions.update().where(missions.c.id == bindparam("mission_id"))
+
+
+class Columns(NamedTuple):
+    """A mission's row, as it is saved."""
+
+    mission_id: int
+    state: bytes
+    arrived_at: float
+    from_kafka: bool
+    held_until: float
+    silenced_until: float
+    wake_at: float | None
+    level: int
+    rank: float
+    exported_until: float
+    ends_at: float
+    completed: bool
+    posts: int
+    read: int
+    revisions: int
+    criteria: int
+    active_hours: int
+    labels: bytes | None
+
+
+_UPDATE = Bulk(lambda _: missions.update().where(missions.c.id == bindparam("mission_id")), Columns._fields)
 
 
 @dataclass(slots=True)
@@ -41,7 +67,7 @@ def lock_missions(connection: Connection, names: Collection[str], *, create: boo
     """Hold the missions until the transaction ends. One that is created has no state yet."""
     found: dict[str, AnyRow] = {}
     for some in chunks(sorted(names)):
-        found.update((row.name, row) for row in connection.execute(_LOCK, {"names": some}))
+        found |= {row[1]: row for row in connection.execute(_LOCK, {"names": some}).all()}
     if create and (missing := sorted(set(names) - found.keys())):
         insert = insert_into(connection, missions).on_conflict_do_nothing()
         connection.execute(insert, [{"name": name} for name in missing])
@@ -49,9 +75,8 @@ def lock_missions(connection: Connection, names: Collection[str], *, create: boo
     return found
 
 
-def save_missions(connection: Connection, columns: Sequence[dict[str, Any]]) -> None:
-    if columns:
-        connection.execute(_UPDATE, columns)
+def save_missions(connection: Connection, columns: Sequence[Columns]) -> None:
+    _UPDATE.execute(connection, columns)
 
 
 def save_episodes(connection: Connection, finished: Sequence[tuple[int, Episode]]) -> None:

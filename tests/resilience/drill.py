@@ -18,7 +18,7 @@ from tests.support import Harness, Receiver, Server
 # How often each fault strikes. 1 is for CI.
 ROUNDS = range(int(os.environ.get("RESILIENCE_ROUNDS", "1")))
 SESSION_TIMEOUT_S = 4
-_BY_THE_CLOCK = {"silent_seconds", "oldest_open_seconds", "quiet_seconds", "diagnosis"}
+_BY_THE_CLOCK = {"oldest_open_seconds", "quiet_seconds", "diagnosis"}
 _WHILE_OPEN = {"wait_seconds", "longest_wait_seconds"}
 
 
