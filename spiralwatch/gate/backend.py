@@ -53,7 +53,9 @@ class Backend:
                 try:
                     await client.__aenter__()  # type: ignore[no-untyped-call]
                 except Exception as error:
-                    raise BackendError(f"cannot connect to the memory server: {self._cause(error)}") from None
+                    program = "" if is_url(self.target) else f" ({self.target[0]})"
+                    cause = self._cause(error)
+                    raise BackendError(f"cannot connect to the memory server{program}: {cause}") from None
                 self._client = client
             return self._client
 

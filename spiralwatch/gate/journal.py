@@ -18,6 +18,7 @@ from spiralwatch.guard.protocol import Write
 
 log = logging.getLogger(__name__)
 WAIT_SECONDS = 45
+_POLL_SECONDS = 0.002
 _BATCH_WRITES = 200
 _BATCH_BYTES = 4 * 2**20
 _decode = msgspec.json.Decoder(Write).decode
@@ -48,7 +49,7 @@ class Journal:
             ) from None
         self._intent = self.queue / "intent"
         self._in_process = asyncio.Lock()
-        self._across_processes = filelock.AsyncFileLock(folder / "lock", run_in_executor=False)
+        self._across_processes = filelock.FileLock(folder / "lock", blocking=False)
 
     @contextlib.asynccontextmanager
     async def turn(self, wait_seconds: float = WAIT_SECONDS) -> AsyncIterator[None]:
@@ -58,7 +59,8 @@ class Journal:
             try:
                 async with asyncio.timeout(wait_seconds):
                     await stack.enter_async_context(self._in_process)
-                    await stack.enter_async_context(await self._across_processes.acquire(poll_interval=0.002))
+                    await self._lock_out_other_processes()
+                    stack.callback(self._across_processes.release)
             except TimeoutError:
                 raise Busy(f"other writes have kept the memory busy for {wait_seconds:g} seconds") from None
             yield
@@ -112,6 +114,14 @@ class Journal:
         with contextlib.suppress(FileNotFoundError):
             kept = path.replace(path.with_suffix(".refused"))
             log.error("a write cannot be reported, and is kept as %s: %s", kept, cause)
+
+    async def _lock_out_other_processes(self) -> None:
+        """filelock's own asynchronous lock takes several times as long, on every write."""
+        while True:
+            with contextlib.suppress(filelock.Timeout):
+                self._across_processes.acquire()
+                return
+            await asyncio.sleep(_POLL_SECONDS)
 
     def _create(self) -> None:
         for folder in (self.queue.parent, self.queue):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fastmcp.server.providers.proxy import FastMCPProxy
+from uvicorn.loops.auto import auto_loop_factory
 
 from spiralwatch.gate.backend import Backend
 from spiralwatch.gate.config import Mapping
@@ -49,8 +50,8 @@ def run(options: Options, settings: Settings) -> None:
         level=logging.WARNING, format="%(asctime)s %(levelname)s spiralwatch gate: %(message)s"
     )
     log.setLevel(logging.INFO)
-    with contextlib.suppress(KeyboardInterrupt):
-        asyncio.run(_run(options, settings))
+    with contextlib.suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
+        runner.run(_run(options, settings))
 
 
 async def _run(options: Options, settings: Settings) -> None:

@@ -30,8 +30,11 @@ def propose(pipeline: Pipeline, proposal: Proposal) -> Verdict:
     if proposal.as_person:
         return Verdict("pass")
     with reading(pipeline, proposal.mission) as memory:
-        _catch_up(memory, proposal)
-        if not any(memory.states[change.slot].open_holds() for change in write.changes):
+        memory.load(change.slot for change in write.changes)
+        if not any(state.open_holds() for state in memory.states.values()):
+            if all(_adds_only_news(memory, proposal, change) for change in write.changes):
+                return Verdict("pass")
+            _catch_up(memory, proposal)
             verdict = rules.judge(memory, write)
             if verdict == Verdict("pass"):
                 return verdict
@@ -47,6 +50,17 @@ def report(pipeline: Pipeline, written: Report) -> ReportReceipt:
     with changing(pipeline, written.mission) as memory:
         memory.load(change.slot for write in written.writes for change in write.changes)
         return ReportReceipt([cause for write in written.writes for cause in _store(memory, write)])
+
+
+def _adds_only_news(memory: Memory, proposal: Proposal, change: Change) -> bool:
+    """The commonest write, which no rule stops. Seeing that takes no look at the slot's other facts."""
+    state = memory.states[change.slot]
+    earlier = (c for made in proposal.unreported for c in made.changes if c.slot == change.slot)
+    if state.waiting or not all(c.after[: len(c.before)] == c.before for c in (change, *earlier)):
+        return False
+    history, added = state.history, by_key(change.after[len(change.before) :])
+    is_known = any(key in history.removed or key in history.standing for key in added)
+    return not (is_known or memory.is_frozen(change) or memory.is_locked(change.slot))
 
 
 def _catch_up(memory: Memory, proposal: Proposal) -> None:
@@ -119,10 +133,11 @@ def _apply(memory: Memory, write: Write, change: Change) -> None:
 
 def _event(mission: str, write: Write, change: Change, event_id: str | None) -> Event:
     value = value_of(change.shape, change.after)
-    before, after = by_key(change.before), by_key(change.after)
-    if value and change.shape != "value" and after.keys() < before.keys():
+    if 0 < len(change.after) < len(change.before):
+        before, after = by_key(change.before).keys(), by_key(change.after).keys()
         # A delete is never contested. Unmarked, a list that is filled and emptied would look like a reversal.
-        value["deleted"] = fingerprint(sorted(before.keys() - after.keys()))
+        if after < before and change.shape != "value":
+            value["deleted"] = fingerprint(sorted(before - after))
     grounds = write.grounds
     event = to_event(
         {

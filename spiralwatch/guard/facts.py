@@ -1,6 +1,7 @@
 """Comparing and showing single facts."""
 
 import contextlib
+import functools
 import re
 from typing import Any
 
@@ -11,6 +12,7 @@ from spiralwatch.guard.protocol import Facts, is_type
 from spiralwatch.text import excerpt
 
 REWORDED = 1 / 3  # the likeness from which one fact reads as a new version of another
+_SHORT_CHARS = 1000
 _WORD = re.compile(r"\w+")
 _SCALAR = re.compile(r"-?[0-9]{1,18}(\.[0-9]{0,8}[1-9])?|true|false")  # not 3.10, which is no 3.1
 _FILLERS = frozenset(
@@ -18,7 +20,12 @@ _FILLERS = frozenset(
 )  # fmt: skip
 
 
-def key_of(fact: Any) -> str:
+def by_key(facts: Facts) -> dict[str, Any]:
+    # Each write brings all of its slot's facts again, nearly all of them as they were.
+    return {(_short_key if type(f) is str and len(f) < _SHORT_CHARS else _key)(f): f for f in facts}
+
+
+def _key(fact: Any) -> str:
     """A server that is given 5 may answer with the text "5"."""
     if isinstance(fact, str) and _SCALAR.fullmatch(fact):
         with contextlib.suppress(ValueError):
@@ -26,8 +33,7 @@ def key_of(fact: Any) -> str:
     return fingerprint(fact)
 
 
-def by_key(facts: Facts) -> dict[str, Any]:
-    return {key_of(fact): fact for fact in facts}
+_short_key = functools.lru_cache(20_000)(_key)
 
 
 def words_of(fact: Any) -> frozenset[str]:
