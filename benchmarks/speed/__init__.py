@@ -1,0 +1,1 @@
+"""How fast spiralwatch is, beside its peers: `python -m benchmarks.speed`."""
