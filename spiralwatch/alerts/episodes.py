@@ -17,7 +17,7 @@ from spiralwatch.alerts.catalog import RULES, Rule, Severity
 from spiralwatch.events.times import to_datetime
 
 NEVER = 1e18  # JSON has no infinity
-MOST_OF_A_KIND = 50  # episodes of one alert that run at once: the next would tell nobody anything new
+MOST_OF_A_KIND = 20  # episodes of one alert that run at once: the next would tell nobody anything new
 
 
 @dataclass(slots=True)
@@ -50,7 +50,7 @@ class Episode(msgspec.Struct, omit_defaults=True, gc=False):
     # What people have been told, which is the only part that the wall clock writes.
     dedup_key: str | None = None  # set by the first notification
     announced: bool = False  # the last notification said "firing"
-    muted: bool = False  # history, which pages nobody
+    muted: bool = False  # raised by recomputing, so it pages only if the team goes on
     acknowledged_at: float | None = None
 
     def end_given(self, mission_end: float) -> float:
@@ -115,7 +115,7 @@ class Episodes(msgspec.Struct, omit_defaults=True):
         if begins:
             self.release(rule, key, at)
             if until < NEVER and sum(e.name == rule.name for e in self.open.values()) >= MOST_OF_A_KIND:
-                return True
+                return False
             self._add(rule, key, at, until).posts = self.posts
         episode = self.open[f"{rule.name}:{key}"]
         episode.end = max(episode.end, until)

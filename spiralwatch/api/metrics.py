@@ -46,7 +46,7 @@ PER_MISSION = (
     _PerMission(
         "concession_cascades_total",
         "Runs of one-way concessions.",
-        lambda m, _: m.detectors.concessions.cascades,
+        lambda m, _: m.detectors.concessions.most_cascades,
     ),
     _PerMission("gates_open", "Gates that are open.", lambda m, _: len(m.detectors.gates.open)),
     _PerMission(

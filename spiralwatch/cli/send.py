@@ -42,7 +42,7 @@ def command(
     records: Iterator["Record"], to: str | None, speed: float | None, live: bool, config: Path | None
 ) -> None:
     """Send recorded events to a running service, or to Kafka."""
-    from spiralwatch.client.replay import batches
+    from spiralwatch.client.replay import batches, saying_more_follows
     from spiralwatch.client.transport import Receipt, open_transport
     from spiralwatch.ingest.recorded import with_times
 
@@ -53,7 +53,7 @@ def command(
     stopped = None
     try:
         with transport, _progress(_good_lines(records, problems)) as (lines, advance):
-            for batch in batches(lines, speed, _sleep):
+            for batch in batches(saying_more_follows(lines) if speed and not live else lines, speed, _sleep):
                 stopped = _send(batch, transport, live, total, problems)
                 if stopped:
                     raise click.ClickException(printable(stopped))

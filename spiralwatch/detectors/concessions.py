@@ -40,7 +40,9 @@ class Concessions(Detector):
     cascades: int = 0
     judged: int = 0
     unwarranted: int = 0
-    most_count: int = 0  # a label can lower the count, and a Prometheus counter must not fall
+    # A label can lower a count, and a Prometheus counter must not fall.
+    most_count: int = 0
+    most_cascades: int = 0
     latest: list[_Concession] = []
 
     def on_post(self, post: Post, record: PostRecord, ctx: Context) -> None:
@@ -83,6 +85,7 @@ class Concessions(Detector):
             if episode and record.seq in episode.evidence:
                 episode.evidence = tuple(seq for seq in episode.evidence if seq != record.seq)
                 if len(episode.evidence) < CASCADE_LENGTH:
+                    self.cascades -= 1
                     ctx.alerts.release(CONCESSION_CASCADE, key, ctx.ts)
                     for concession in self.latest:
                         concession.spent &= concession.seq not in episode.evidence
@@ -124,6 +127,7 @@ class Concessions(Detector):
             subject=subject,
             evidence=[concession.seq for concession in run[11::-1]],
         )
+        self.most_cascades = max(self.most_cascades, self.cascades)
         return True
 
     def summary(self) -> ConcessionSummary:

@@ -46,6 +46,7 @@ class KindSummary:
     open: int
     closed: int
     dark: int  # open or closed, that waited past their limit
+    dark_open: int
     median_wait_seconds: float | None
     longest_wait_seconds: float | None  # open ones included
     outcomes: dict[str, int]
@@ -123,7 +124,10 @@ class Gates(Detector):
             episode = ctx.alerts.get(GATE_DARK, _key(wait.blocking))
             if episode and episode.subject == wait.gate:
                 self._watch_longest(wait.blocking, ctx)
-        elif not (last := ctx.archive.get(LAST_CLOSE, gate.gate)) or last.at != ctx.ts:
+        elif not (last := ctx.archive.get(LAST_CLOSE, gate.gate)) or (
+            gate.ts is not None and last.at != ctx.ts
+        ):
+            # Ahead of its open. Any other close with no open is one that was sent twice.
             ctx.archive.put(
                 LAST_CLOSE, gate.gate, _LastClose(ctx.ts, None, gate.ts is not None, gate.outcome)
             )
@@ -208,7 +212,9 @@ class Gates(Detector):
     ) -> GateSummary:
         def listed(wait: _Wait) -> GateWait:
             is_open, name = wait.closed_at is None, wait.waits_on or wait.agent or ""
-            silent = now - agents[name].last_seen_at if is_open and name in agents else 0
+            silent = (
+                now - agents[name].last_seen_at if name in agents else wait.seconds(now) * bool(wait.waits_on)
+            )
             return GateWait(
                 gate=wait.gate,
                 kind=wait.kind,
@@ -219,23 +225,30 @@ class Gates(Detector):
                 wait_seconds=wait.seconds(now),
                 agent=wait.agent,
                 waits_on=wait.waits_on,
-                quiet_seconds=round(silent) if wait.is_dark(now) and silent >= quiet_seconds else None,
+                quiet_seconds=round(silent)
+                if is_open and wait.is_dark(now) and silent >= quiet_seconds
+                else None,
             )
 
         def of_kind(name: str, kind: _Kind) -> KindSummary:
             waiting = [wait for wait in self.open.values() if wait.kind == name]
             longest = [wait.seconds(now) for wait in waiting] + [kind.longest_seconds] * bool(kind.closed)
-            dark = kind.dark + sum(wait.is_dark(now) for wait in waiting)
+            dark = sum(wait.is_dark(now) for wait in waiting)
             return KindSummary(
                 len(waiting),
                 kind.closed,
+                kind.dark + dark,
                 dark,
                 _median(kind.waits),
                 max(longest, default=None),
                 kind.outcomes,
             )
 
-        oldest = heapq.nsmallest(LISTED_GATES, self.open.values(), lambda wait: (wait.opened_at, wait.seq))
+        oldest = heapq.nsmallest(
+            LISTED_GATES,
+            self.open.values(),
+            lambda wait: (not wait.is_dark(now), not wait.blocking, wait.opened_at, wait.seq),
+        )
         dark = (wait for wait in (*self.open.values(), self.first_dark) if wait and wait.is_dark(now))
         first_dark = min(dark, key=lambda wait: wait.seq, default=None)
         shift = shift_at(first_dark.split, tally, burstiness_of(tally.history)) if first_dark else None

@@ -59,9 +59,9 @@ def needs_reading(post: Post) -> bool:
 
 def set_first_verdict(record: PostRecord, post: Post, reading: Reading | None) -> None:
     """The author's declaration, or else the classifier's reading. A person's post revises nothing."""
+    record.concession = post.kind == "concession" or post.concedes_to is not None
     if record.human:
         return
-    record.concession = post.kind == "concession" or post.concedes_to is not None
     if reading is not None:
         record.revision, record.target = reading.revision, reading.target
         record.revision_by, record.confidence, record.evidence = (

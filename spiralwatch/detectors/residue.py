@@ -95,7 +95,8 @@ class Residue(Detector):
 
     def _retract(self, retracted: str, post: Post, record: PostRecord, ctx: Context) -> None:
         archive = ctx.archive
-        self._reinstate(retracted, ctx)  # it may be a retraction itself
+        if post.supersedes:  # a reply to a retraction more likely adds to it
+            self._reinstate(retracted, ctx)
         node, own = node_of(archive, retracted), node_of(archive, record.ref)
         node.retracted_by = [*node.retracted_by[-15:], record.ref]
         own.retracts = retracted
@@ -149,7 +150,7 @@ class Residue(Detector):
         if any(current.seq < write.seq or rule.listing.seq == write.seq for rule in standing):
             return set()  # the same value once more, which a person may have accepted, or a return just noted
         rule = Rule(post, Listing(write.agent, write.seq), write.seq, write.previous_seq)
-        if current.seq > write.seq or write.previous_seq or current.vacant:  # else the value is all its own
+        if current.seq > write.seq or write.previous_seq or current.is_turn:  # else the value is all its own
             rule.standing = _holds(rule, _value_at(current.seq, ctx), ctx)
         if (
             rule.standing

@@ -59,7 +59,9 @@ class Reversals(Detector):
         slot = ctx.archive.get(SLOTS, write.slot) or Slot()
         self.writes += 1
         self.slots += not slot.latest
-        change = slot.add(Version.of(write.value, write.agent, ctx.seq), ctx.settings.reversal_history)
+        change = slot.add(
+            Version.of(write.value, write.agent, ctx.seq, write.slot), ctx.settings.reversal_history
+        )
         if change == "same":
             return
         ctx.archive.put(SLOTS, write.slot, slot)
@@ -72,26 +74,27 @@ class Reversals(Detector):
     def on_slot(self, change: SlotChange, ctx: Context) -> None:
         if change.state in ("exempted", "watched"):
             slot = ctx.archive.get(SLOTS, change.slot) or Slot()
-            slot.exempt, slot.contested_at = change.state == "exempted", []
+            slot.exempt, slot.contested_at, slot.spiral_until = change.state == "exempted", [], 0
             ctx.archive.put(SLOTS, change.slot, slot)
             if slot.exempt:
                 ctx.alerts.release(REVERSAL_SPIRAL, change.slot, ctx.ts)
 
     def _contest(self, name: str, slot: Slot, ctx: Context) -> None:
         self.contested += 1
-        spirals = slot.contest(ctx.ts, WINDOW_SECONDS)
+        spiral = slot.contest(ctx.ts, WINDOW_SECONDS, WINDOW_SECONDS)
         self.flipping.pop(name, None)
         self.flipping[name] = slot.reversals, slot.contested
         if len(self.flipping) > LISTED_SLOTS:
             del self.flipping[next(iter(self.flipping))]
-        if not ctx.ended and (spirals or ctx.alerts.is_running(REVERSAL_SPIRAL, name, ctx.ts)):
-            self.spirals += ctx.alerts.fire(
+        if spiral and not ctx.ended:
+            self.spirals += spiral.begins
+            ctx.alerts.fire(
                 REVERSAL_SPIRAL,
                 name,
-                ctx.ts,
+                spiral.at,
                 f"{', '.join(slot.agents())} undid each other's writes to {name} {slot.contested} times"
                 f" ({SPIRAL_REVERSALS} within {WINDOW_SECONDS // 60} minutes is a spiral)",
-                until=ctx.ts + WINDOW_SECONDS,
+                until=slot.spiral_until,
                 subject=name,
                 evidence=[version.seq for version in slot.latest],
             )

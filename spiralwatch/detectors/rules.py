@@ -19,25 +19,32 @@ _SAME_RULE = 0.8  # of its words
 _MOST_PARTS, _LONGEST_PART = 20, 400
 
 
-def parts_of(value: Any, path: str = "") -> Iterator[str]:
-    """The sentences of a text, or the leaves of a structure. Headings, and reasons given for a rule, are none."""
+def parts_of(value: Any, path: str = "", *, asides: bool = False) -> Iterator[str]:
+    """The sentences of a text, or the leaves of a structure. Headings, and reasons given for a rule, are asides."""
     if isinstance(value, dict):
-        kept = {key: item for key, item in value.items() if key.lower() not in _REASONS} or value
-        for key, item in kept.items():
-            yield from parts_of(item, f"{key} ")
+        for key, item in value.items():
+            if asides or key.lower() not in _REASONS:
+                yield from parts_of(item, f"{path}{key} ", asides=asides)
     elif isinstance(value, list):
         for item in value:
-            yield from parts_of(item, path)
+            yield from parts_of(item, path, asides=asides)
     elif isinstance(value, str):
-        pieces = [" ".join(_BULLET.sub("", piece).split()).rstrip(".;") for piece in _SENTENCES.split(value)]
-        sentences = [
-            piece for piece in pieces if piece and not piece.startswith("#") and not piece.endswith(":")
-        ]
-        for piece in sentences or filter(None, pieces):
-            # A lone word, such as "off", means nothing without its key.
-            yield (piece if " " in piece else path + piece)[:_LONGEST_PART].casefold()
+        for sentence in _SENTENCES.split(value):
+            piece = " ".join(_BULLET.sub("", sentence).split()).rstrip(".;")
+            if piece and (asides or not (piece.startswith("#") or piece.endswith(":"))):
+                # A lone word, such as "off", means nothing without its keys.
+                yield (piece if " " in piece else path + piece)[-_LONGEST_PART:].casefold()
     elif value is not None:
-        yield f"{path}{value}".casefold()
+        yield f"{path}{value}"[-_LONGEST_PART:].casefold()
+
+
+def parts_only_in(value: Any, other: Any) -> list[str]:
+    """Asides count only where they are all that differs."""
+    for asides in (False, True):
+        shared = set(parts_of(other, asides=asides))
+        if parts := [part for part in dict.fromkeys(parts_of(value, asides=asides)) if part not in shared]:
+            break
+    return parts
 
 
 def words_of(text: str) -> set[str]:
@@ -54,8 +61,7 @@ def rule_of(value: Any, previous: Any, claim: str) -> tuple[list[str], int]:
 
     Those that share a word with the claim each keep it alive. Where none does, most of what was added has to.
     """
-    before = set(parts_of(previous))
-    added = [part for part in dict.fromkeys(parts_of(value)) if part not in before]
+    added = parts_only_in(value, previous)
     about = words_of(claim) - {"not"}
     if related := [part for part in added if about & words_of(part)]:
         return related[:_MOST_PARTS], 1
@@ -64,7 +70,7 @@ def rule_of(value: Any, previous: Any, claim: str) -> tuple[list[str], int]:
 
 def parts_held(rule: list[str], value: Any) -> int:
     """How many of the rule's parts the value still says: in nearly its words, with its figures and its "not"."""
-    parts = set(parts_of(value))
+    parts = set(parts_of(value, asides=True))
     missing = [words_of(part) for part in rule if part not in parts]
     said = [words_of(part) for part in parts] if missing else []
     return len(rule) - sum(not any(_says(words, wanted) for words in said) for wanted in missing)

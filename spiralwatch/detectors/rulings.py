@@ -48,14 +48,18 @@ class Rulings(Detector):
         change = line.add(Version.of(post.text, post.agent, record.seq), ctx.settings.reversal_history)
         ctx.archive.put(FIRST_OF_LINE, record.ref, first)
         ctx.archive.put(LINES, first, line)
-        self.reversals += change in ("reversal", "contested")
-        if change == "contested" and line.contest(ctx.ts, WINDOW_SECONDS) and not ctx.ended:
-            self.forks += ctx.alerts.fire(
+        if change in ("same", "new"):
+            return
+        # Nobody takes turns with rulings, so a lead who keeps reversing its own counts too.
+        self.reversals += 1
+        if (fork := line.contest(ctx.ts, WINDOW_SECONDS, QUIET_SECONDS)) and not ctx.ended:
+            self.forks += fork.begins
+            ctx.alerts.fire(
                 RULING_FORK,
                 first,
-                ctx.ts,
+                fork.at,
                 f"{', '.join(line.agents())} reversed a ruling {line.contested} times: {excerpt(post.text, 80)}",
-                until=ctx.ts + QUIET_SECONDS,
+                until=line.spiral_until,
                 subject=first,
                 evidence=[version.seq for version in line.latest],
             )

@@ -4,7 +4,7 @@ from spiralwatch.alerts.catalog import CORRECTION_RATE_HIGH, CORRECTION_SPIRAL, 
 from spiralwatch.detectors.base import Context, Detector
 from spiralwatch.detectors.cusum import HEAD_START, RECOVERY_EVIDENCE, SPIRAL_EVIDENCE, test_for
 from spiralwatch.detectors.posts import PostRecord
-from spiralwatch.detectors.tally import LEAST_POSTS, WINDOW_POSTS
+from spiralwatch.detectors.tally import WINDOW_POSTS
 from spiralwatch.events import Post
 
 QUIET_SECONDS = 6 * 3600
@@ -13,6 +13,7 @@ CALM_POSTS = 300  # or after this many in a row at which the share was not above
 # A team that went quiet in a spiral pages again after a few more revisions, and not on its first "good morning".
 _EVIDENCE_AFTER_QUIET = SPIRAL_EVIDENCE - 2
 _EVIDENCE_POSTS = 12
+_LAST_WORDS = 10  # posts
 
 
 class Spiral(Detector):
@@ -63,8 +64,9 @@ class Spiral(Detector):
 
     def on_resume(self, ctx: Context, *, completed: bool) -> None:
         if completed:  # a last word after the end must not bring the alerts back
-            self._restart(ctx.tally.read, 0)
-            self.muted_until = ctx.tally.read + LEAST_POSTS
+            self.muted_until = ctx.tally.read + _LAST_WORDS
+            if self.spiralling:
+                self._restart(ctx.tally.read, 0)
 
     def _restart(self, position: int, evidence: float) -> None:
         self.spiralling, self.recovery = False, 0

@@ -12,21 +12,11 @@ import xxhash
 _encode = msgspec.json.Encoder(order="deterministic").encode
 _PUNCTUATION = string.punctuation + "“”‘’—–…"
 _PLAIN_WORD = re.compile(r"(?:[A-Z][a-z]*|[A-Z]+|[\d.]*)[.,:;]?")  # the commonest cases, told quickly
-_VACANT_WORDS = {"", "empty", "idle", "free", "unlocked", "vacant"}
 
 
 def fingerprint(value: Any) -> str:
     """Equal for values that differ only in key order, spacing or the letter case of prose."""
     return xxhash.xxh3_64_hexdigest(_encode(_normalised(value)))
-
-
-def is_vacant(value: Any) -> bool:
-    """A delete, or what teams write in place of one when they empty a queue or release a lock."""
-    if isinstance(value, str):
-        return len(value) < 20 and value.strip().lower() in _VACANT_WORDS
-    if isinstance(value, dict):
-        return all(map(is_vacant, value.values()))
-    return value is None or value == []
 
 
 def _normalised(value: Any, *, in_text: bool = False) -> Any:

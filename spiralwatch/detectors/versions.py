@@ -1,10 +1,11 @@
 """The reversal test, over the latest versions of one thing: a slot, or a ruling."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from spiralwatch.detectors.values import fingerprint, is_vacant
+from spiralwatch.detectors.turns import is_turn
+from spiralwatch.detectors.values import fingerprint
 
 Change = Literal["same", "new", "reversal", "contested"]
 SPIRAL_REVERSALS = 3
@@ -14,11 +15,16 @@ class Version(msgspec.Struct, array_like=True, gc=False):
     fingerprint: str
     agent: str
     seq: int
-    vacant: bool
+    is_turn: bool
 
     @classmethod
-    def of(cls, value: Any, agent: str, seq: int) -> "Version":
-        return cls(fingerprint(value), agent, seq, is_vacant(value))
+    def of(cls, value: Any, agent: str, seq: int, slot: str = "") -> "Version":
+        return cls(fingerprint(value), agent, seq, is_turn(value, agent, slot))
+
+
+class Spiral(NamedTuple):
+    at: float
+    begins: bool
 
 
 class Versions(msgspec.Struct, omit_defaults=True):
@@ -26,6 +32,7 @@ class Versions(msgspec.Struct, omit_defaults=True):
     contested_at: list[float] = []
     reversals: int = 0
     contested: int = 0
+    spiral_until: float = 0
 
     def restored_by(self, proposed: Version) -> int | None:
         """The index at which the proposed value last stood."""
@@ -44,9 +51,11 @@ class Versions(msgspec.Struct, omit_defaults=True):
             return "new"
         if index == len(self.latest) - 1:
             return "same"
-        restored, successor = self.latest[index : index + 2]
+        restored, successor, *later = self.latest[index:]
+        if successor.is_turn and later and later[0].agent == successor.agent:
+            successor = later[0]  # it changed the value by deleting it first
         overruled = successor.agent not in (restored.agent, proposed.agent)
-        return "contested" if overruled and not (proposed.vacant or successor.vacant) else "reversal"
+        return "contested" if overruled and not (proposed.is_turn or successor.is_turn) else "reversal"
 
     def add(self, version: Version, keep: int) -> Change:
         change = self.judge(version)
@@ -56,12 +65,16 @@ class Versions(msgspec.Struct, omit_defaults=True):
             self.reversals += change != "new"
         return change
 
-    def contest(self, at: float, window_seconds: float) -> bool:
-        """Note a contested reversal. True if it is the last of a spiral's worth within the window."""
+    def contest(self, at: float, window_seconds: float, quiet_seconds: float) -> Spiral | None:
+        """Note a contested reversal. Enough within the window begin a spiral, which lasts until it is quiet."""
+        at = max([at, *self.contested_at])  # one writer's clock may be hours behind
         self.contested += 1
-        self.contested_at = [*self.contested_at[1 - SPIRAL_REVERSALS :], at]
-        times = self.contested_at
-        return len(times) == SPIRAL_REVERSALS and max(times) - min(times) <= window_seconds
+        times = self.contested_at = [*self.contested_at[1 - SPIRAL_REVERSALS :], at]
+        begins = at >= self.spiral_until
+        if begins and (len(times) < SPIRAL_REVERSALS or at - times[0] > window_seconds):
+            return None
+        self.spiral_until = at + quiet_seconds
+        return Spiral(at, begins)
 
     def agents(self) -> list[str]:
         """Those who wrote the latest versions."""

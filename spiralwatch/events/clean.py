@@ -74,7 +74,7 @@ def _as_is(value: Any) -> Any:
 _CLEANERS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("text", "justification", "reason", "value"), _as_is),
     **dict.fromkeys(("role", "kind", "state", "outcome", "target", "by"), clean_word),
-    **dict.fromkeys(("blocking", "concession", "warranted"), _flag),
+    **dict.fromkeys(("blocking", "concession", "warranted", "more_follows"), _flag),
     **dict.fromkeys(("derived_from", "evidence"), _names),
     "revision": _revision,
     "labels": _labels,

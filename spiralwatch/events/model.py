@@ -22,6 +22,7 @@ class _Event(msgspec.Struct, tag_field="type", kw_only=True, omit_defaults=True,
     mission: Name
     id: Name | None = None
     ts: float | None = None  # Unix seconds, as the sender stated it
+    more_follows: bool = False  # from a replay that pauses; it holds the mission's pages, and is not stored
 
 
 class Post(_Event, tag="post", kw_only=True):

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from spiralwatch.detectors.values import is_vacant
+from spiralwatch.detectors.turns import is_vacant
 from spiralwatch.detectors.versions import Version, Versions
 from spiralwatch.guard.facts import by_key, likeness, words_of
 from spiralwatch.guard.protocol import GATE, Change, is_type

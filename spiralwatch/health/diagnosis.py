@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from spiralwatch.alerts import catalog
@@ -20,6 +21,7 @@ MOST_FINDINGS = 5
 _ENOUGH_REVISIONS = 10  # to say anything of how they divide
 _ENOUGH_CONCESSIONS = 5
 _RECURS_OFTEN = 5
+_BUILD_UP = timedelta(hours=6)  # of a spiral, before it pages
 
 
 @dataclass(slots=True)
@@ -70,36 +72,51 @@ def _latest(rule: Rule, name: str, remedy: str) -> Callable[[_Case], Iterator[Fi
 
 def _dark_gates(case: _Case) -> Iterator[Finding]:
     gates, alerts = case.summary.gates, case.alerts(catalog.GATE_DARK)
-    # Gates that were answered in the end still bear on a spiral.
-    past_too = case.hindsight or case.spirals
-    dark = [gate for gate in gates.longest if gate.dark and (gate.open or past_too)]
+    dark = [gate for gate in gates.longest if gate.dark and (gate.open or _held_up_the_team(gate, case))]
     if not dark or not (alerts or case.spirals):
         return
     dark.sort(key=lambda gate: (not gate.blocking, not gate.open, -gate.wait_seconds))
-    kinds = dict.fromkeys(gate.kind for gate in dark)
-    text = "; ".join(_waits([gate for gate in dark if gate.kind == kind]) for kind in list(kinds)[:3]) + "."
-    if case.spirals and (shift := gates.since_first_dark) and shift.change == "rose":
+    kinds = list(dict.fromkeys(gate.kind for gate in dark))[:3]
+    text = "; ".join(_waits([gate for gate in dark if gate.kind == kind], case) for kind in kinds) + "."
+    # The split is at the first gate that was ever dark, so it says nothing of a later few.
+    names_the_first = case.hindsight or len(dark) == sum(gate.dark for gate in gates.longest)
+    if case.spirals and names_the_first and (shift := gates.since_first_dark) and shift.change == "rose":
         text += f" The share rose {_from_to(shift)} since the first opened, which may be a coincidence."
+    waiting = not case.hindsight and any(gate.open for gate in dark)
+    action = (
+        "Answer the gate, or name someone who can." if waiting else "Name someone who answers gates promptly."
+    )
     yield Finding(
         "dark_gates",
         text,
-        "Answer the gate, or name someone who can. An agent that cannot get a ruling argues the point again.",
+        f"{action} An agent that cannot get a ruling argues the point again.",
         [alert.id for alert in alerts],
         [gate.gate for gate in dark],
     )
 
 
-def _waits(gates: list[GateWait]) -> str:
+def _held_up_the_team(gate: GateWait, case: _Case) -> bool:
+    """Whether a gate that was answered in the end bears on the case: it blocked, as the spiral built or since."""
+    if not gate.blocking or case.hindsight:
+        return gate.blocking
+    closed_at = gate.opened_at + timedelta(seconds=gate.wait_seconds)
+    return any(closed_at >= spiral.fired_at - _BUILD_UP for spiral in case.alerts(catalog.CORRECTION_SPIRAL))
+
+
+def _waits(gates: list[GateWait], case: _Case) -> str:
     kind = gates[0].kind
     noun = {"review": "review", "human": "request to a person", OTHER: "gate"}.get(kind, f"{kind} gate")
     plural = "requests to a person" if kind == "human" else None
+    counts = case.summary.gates.by_kind[kind]
+    # The summary lists only the longest waits.
+    total = counts.dark if case.hindsight else counts.dark_open + sum(not gate.open for gate in gates)
     seconds = [gate.wait_seconds for gate in gates]
     span = " to ".join(dict.fromkeys(map(format_duration, (min(seconds), max(seconds)))))
-    still_open = sum(gate.open for gate in gates)
-    verb = ("has waited" if len(gates) == 1 else "have waited") if still_open == len(gates) else "waited"
-    names = ", ".join(gate.gate for gate in gates[:3]) + (", …" if len(gates) > 3 else "")
-    rest = f", {still_open} still open" if 0 < still_open < len(gates) else ""
-    return f"{count(len(gates), noun, plural)} {verb} {span}{rest} ({names})"
+    span = span if total == len(gates) else f"up to {format_duration(max(seconds))}"
+    verb = ("has waited" if total == 1 else "have waited") if counts.dark_open == total else "waited"
+    names = ", ".join(gate.gate for gate in gates[:3]) + (", …" if total > 3 else "")
+    rest = f", {counts.dark_open} still open" if 0 < counts.dark_open < total else ""
+    return f"{count(total, noun, plural)} {verb} {span}{rest} ({names})"
 
 
 def _from_to(shift: Shift) -> str:
@@ -114,7 +131,7 @@ def _quiet_agents(case: _Case) -> Iterator[Finding]:
         yield Finding(
             "quiet_agent",
             f"{agent} has been silent for {format_duration(gate.quiet_seconds or 0)}, and the gate {gate.gate} {tie}.",
-            "Check that the agent is still running, or hand its part to another.",
+            "If it is the one to answer, check that it is still running, or hand its part to another.",
             subjects=[agent, gate.gate],
         )
 

@@ -17,14 +17,29 @@ from spiralwatch.text import excerpt
 
 # History arrives in batches. A gate that is dark after one may be closed by the next, so pages wait for a pause.
 HOLD_SECONDS = 2
+REPLAY_HOLD_SECONDS = 3600  # for one that says more follows, in case it is cut short
 _HISTORY_FROM_SECONDS = 60
 
 
-def is_catching_up(paging: Paging, clock_before: float, clock: float, now: float) -> bool:
-    """Old events that come faster than they happened. A source whose clock is merely off is not."""
+def note_arrival(
+    mission: Mission, paging: Paging, clock_before: float, now: float, *, wait_seconds: float
+) -> None:
+    """Events have come. `wait_seconds` is how long more of the same backlog or replay is known to take."""
     elapsed = min(
         now - paging.arrived_at, HOLD_SECONDS
     )  # after an outage, any old event may be the first of many
+    # Old events that come faster than they happened are history. A source whose clock is merely off is live.
+    is_history = now - mission.clock > _HISTORY_FROM_SECONDS and mission.clock - clock_before > 2 * elapsed
+    wait_seconds = max(wait_seconds, HOLD_SECONDS * is_history)
+    paging.held_until = now + wait_seconds if wait_seconds else min(paging.held_until, now + HOLD_SECONDS)
+    paging.arrived_at = now
+    if mission.clock > clock_before:
+        for episode in mission.episodes.open.values():
+            episode.muted = False
+
+
+def is_catching_up(paging: Paging, clock_before: float, clock: float, now: float) -> bool:
+    elapsed = min(now - paging.arrived_at, HOLD_SECONDS)
     return now - clock > _HISTORY_FROM_SECONDS and clock - clock_before > 2 * elapsed
 
 

@@ -45,6 +45,10 @@ def test_three_agents_conceding_to_one_within_ten_minutes(harness, minutes_apart
     assert cascades(harness, *crowd) == expected
 
 
+def test_a_person_gives_and_takes_too(harness):
+    assert cascades(harness, *[yields("ana", "pat"), yields("pat", "ana", role="human")] * 3) == 0
+
+
 def test_concessions_days_apart_are_not_running(harness):
     assert cascades(harness, *(yields("ana", "bo", ts=T0 - days * DAY) for days in (4, 2, 0))) == 0
 
@@ -73,3 +77,4 @@ def test_labels_complete_and_dissolve_a_cascade(harness):
     assert cascades(harness, event("label", post="x", concession=True)) == 1
     harness.send(event("label", post="x", concession=False))
     assert (harness.health()["status"], harness.health()["concessions"]["count"]) == ("healthy", 2)
+    assert cascades(harness) == 0

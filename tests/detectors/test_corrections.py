@@ -122,6 +122,12 @@ def test_completion_resolves_and_a_last_word_does_not_page_again(harness):
     assert [state for _name, state in states(harness)] == ["firing", "resolved", "firing"]
 
 
+def test_short_runs_under_one_name_add_up_to_a_spiral(harness):
+    for _run in range(2):
+        harness.send(event("mission", state="started"), posts(45, 0.5), event("mission", state="completed"))
+    assert len(harness.alerts("CorrectionSpiral")) == 1
+
+
 def test_labels_that_disprove_a_spiral_resolve_it_and_labels_can_raise_one(harness):
     harness.send([p | {"id": i} for i, p in enumerate(posts(100, 0.5))])
     live(harness, [event("label", post=i, revision="none") for i in range(1, 100, 2) if i % 10 != 1])

@@ -64,7 +64,9 @@ def test_a_close_may_arrive_before_its_open(harness, close, open_, wait):
 
 
 def test_a_gate_may_open_again_and_asking_again_does_not_restart_the_wait(harness):
-    harness.send(gate("opened"), gate("closed"), gate("closed"), gate("opened"))
+    harness.send(gate("opened"), gate("closed"))
+    harness.wait(1)
+    harness.send(gate("closed"), gate("opened"))
     harness.wait(600)
     harness.send(gate("opened"))
     gates = harness.health()["gates"]

@@ -131,6 +131,12 @@ def test_a_person_retracts_and_a_retraction_can_be_retracted(play):
     assert play(post("retraction", supersedes="r")) == []
 
 
+def test_a_second_retraction_in_reply_to_the_first_reinstates_nothing(play):
+    assert play(
+        FINDING, write("bo", RULE, derived_from="f"), RETRACTION, post("retraction", reply_to="r")
+    ) == ["fact"]
+
+
 def test_residue_outlives_the_mission(harness, play):
     play(FINDING, write("bo", RULE, derived_from="f"), RETRACTION, event("mission", state="completed"))
     harness.wait(9 * DAY)

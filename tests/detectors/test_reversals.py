@@ -58,6 +58,51 @@ def test_a_lock_taken_by_turns_or_a_queue_slot_is_not_a_spiral(harness, script):
     assert harness.health()["alerts"] == []
 
 
+@pytest.mark.parametrize(
+    ("slot", "values"),
+    [
+        ("deploy_lock", ["granted", "done"]),
+        ("locks/db", [True, False]),
+        ("work/buildQueue", [{"job": "test", "pending": 1}, {"job": None, "pending": 0}]),
+        ("queue", ["run-tests", "done"]),
+        ("next-job", ["run-tests", "none"]),
+        ("jobs", [{"waiting": ["test"]}, {"waiting": []}]),
+        ("printer", ["ana", "bo"]),
+        ("printer", ["held by ana", "held by bo"]),
+    ],
+)
+def test_turns_are_told_by_the_slots_name_or_the_writers(harness, slot, values):
+    harness.send([write("ana", values[0], slot), write("bo", values[1], slot)] * 10)
+    assert memory(harness) == (18, 0)
+
+
+@pytest.mark.parametrize(
+    ("slot", "values"),
+    [
+        ("plan/tier", ["free", "paid"]),
+        ("deploy", [{"allowed": []}, {"allowed": ["prod"]}]),
+        ("lock-timeout", [30, 60]),
+        ("queue/enabled", [True, False]),
+        ("stack/message-queue", ["Kafka", "SQS"]),
+        ("task-7", ["done", "open"]),
+    ],
+)
+def test_facts_that_only_look_like_turns_spiral(harness, slot, values):
+    harness.send([write("ana", values[0], slot), write("bo", values[1], slot)] * 3)
+    assert memory(harness) == (4, 1)
+
+
+def test_a_fight_is_seen_through_deletes_and_through_a_clock_that_is_behind(harness):
+    harness.send(writes("ana=50 bo=- bo=30 ana=-") * 3)
+    harness.send([write("ana", 1, "skewed"), write("bo", 2, "skewed", ts=T0 - 7200)] * 3)
+    assert [page["subject"] for page in harness.pages()] == ["fact", "skewed"]
+
+
+def test_every_spiral_is_counted_and_only_so_many_page(harness):
+    harness.send([one for slot in range(60) for one in writes("ana=A bo=B", slot=slot) * 5])
+    assert (memory(harness)[1], len(harness.pages())) == (60, 20)
+
+
 def test_reversals_far_apart_are_no_spiral(harness):
     for one in writes("ana=A bo=B") * 4:
         harness.send(one)
@@ -131,8 +176,9 @@ def rulings(*turns):
     ]
 
 
-def test_a_ruling_that_keeps_being_reversed_is_a_fork(harness):
-    for one in rulings(*[("ana", "Use SQLite."), ("bo", "Use Postgres.")] * 3):
+@pytest.mark.parametrize("other", ["bo", "ana"])
+def test_a_ruling_that_keeps_being_reversed_is_a_fork(harness, other):
+    for one in rulings(*[("ana", "Use SQLite."), (other, "Use Postgres.")] * 3):
         harness.send(one)
     assert len(harness.alerts("RulingFork", "firing")) == 1
     assert [harness.health()["rulings"][key] for key in ("count", "superseded", "reversals")] == [6, 5, 4]

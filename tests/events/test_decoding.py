@@ -2,6 +2,8 @@ import io
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from spiralwatch import limits
 from spiralwatch.events import BadEvent, Post, encode_event, load_event
@@ -60,6 +62,16 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(data):
         "Mon, 27 Jul 2026 18:02:11 GMT",
         "Mon Jul 27 2026 20:02:11 GMT+0200",
         "27.07.2026 18:02:11",
+        "2026-07-27T18-02-11",
+        "2026-07-27_18-02-11Z",
+        "20260727180211",
+        "20260727T180211Z",
+        "2026-07-27 20:02:11 UTC+2",
+        "2026-07-27 13:02:11-05:00",
+        "Mon Jul 27 2026 20:02:11 GMT+0200 (Central European Summer Time)",
+        "2026-07-27 18:02:11 +0000 UTC",
+        "2026-07-27T20:02:11+02:00[Europe/Paris]",
+        "07/27/2026 6:02:11 PM",
         1785175331,
         1785175331000,
         1785175331000000000,
@@ -103,6 +115,7 @@ def nested(depth):
         (post(ts="10:30"), "ambiguous"),
         (post(ts="yesterday"), "not a date"),
         (post(ts="2026-07-27 10:30 PST"), "not a date"),
+        (post(ts="2026-07-27T18:02:11+25:00"), "not a date"),
         (post(ts=-1), "`ts` must be"),
         (post(agent="a" * 501), "`agent` is longer than the limit of 500"),
         (post(text="x" * limits.EVENT_BYTES), "larger than the limit"),
@@ -138,3 +151,11 @@ def test_a_first_line_that_is_broken_costs_only_itself(first):
 
 def test_items_of_an_array_have_line_numbers():
     assert [line for line, _piece in split_stream(io.BytesIO(b'\n[\n {"a":\n 1},\n\n {"b": 2}]'))] == [3, 6]
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(st.sampled_from([*"0123456789:-+./,TZ e", "2026-07-27", "18:02", "Jul", "UTC", "٣", "9" * 30]))
+)
+def test_no_time_raises_anything_but_a_refusal(pieces):
+    assert isinstance(decode(post(ts="".join(pieces))), Post | BadEvent)

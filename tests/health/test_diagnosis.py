@@ -1,7 +1,7 @@
 import pytest
 
 from tests.missions import flagged, ordinary
-from tests.support import HOUR, event, gate, post, posts
+from tests.support import HOUR, Harness, event, gate, post, posts
 
 
 def findings(harness, mission="m"):
@@ -30,6 +30,24 @@ def test_a_rise_after_a_gate_opened_is_reported_and_called_a_possible_coincidenc
         "1 review has waited 17 h (review-1). The share rose from 14% to 35% since the first opened,"
         " which may be a coincidence."
     )
+
+
+def test_a_gate_that_was_answered_long_before_a_spiral_is_not_its_cause(harness):
+    harness.send(gate("opened"))
+    harness.wait(HOUR)
+    harness.send(gate("closed"))
+    harness.wait(48 * HOUR)
+    harness.send(posts(60, 0.5))
+    assert harness.pages()[-1]["cause"] is None
+
+
+def test_every_dark_gate_is_counted_however_many_older_ones_are_within_their_limit():
+    with Harness(gate_dark_minutes_by_kind={"human": 600}) as harness:
+        harness.send([gate("opened", f"ask-{i}", kind="human") for i in range(25)])
+        harness.wait(1)
+        harness.send([gate("opened", i, kind="review") for i in range(35)])
+        harness.wait(HOUR)
+        assert findings(harness) == {"dark_gates": "35 reviews have waited up to 60 min (0, 1, 2, …)."}
 
 
 def test_a_live_mission_that_has_recovered_has_no_diagnosis(harness):

@@ -77,6 +77,8 @@ def test_recomputing_resolves_what_no_longer_fires_and_pages_for_no_history(data
         assert service.health()["corrections"]["threshold"] == 0.53
         assert states(service) == [("CorrectionSpiral", "firing"), ("CorrectionSpiral", "resolved")]
         assert len({page["dedup_key"] for page in service.pages()}) == 1
+        service.send(post())  # the team is still there, so the gate is no history
+        assert states(service)[-1] == ("GateDark", "firing")
 
 
 def test_an_export_gives_the_same_summary_elsewhere(harness):

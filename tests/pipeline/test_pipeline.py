@@ -111,6 +111,21 @@ def test_a_backlog_pages_only_for_what_is_still_firing(harness):
     assert [(page["name"], page["state"]) for page in harness.pages()] == [("CorrectionSpiral", "firing")]
 
 
+def test_a_replay_that_says_more_follows_pages_only_for_what_fires_at_its_end(harness):
+    opened = [gate("opened", name, ts=T0 - DAY, id=name) for name in ("answered", "left")]
+    harness.send([one | {"more_follows": True} for one in opened])
+    harness.wait(10 * MINUTE)
+    harness.send(gate("closed", "answered", ts=T0 - DAY + 600))
+    harness.wait(2)
+    assert [page["subject"] for page in harness.pages()] == ["left"]
+    assert harness.send(opened).duplicates == 2
+
+
+def test_a_time_in_the_future_is_no_part_of_an_events_identity(harness):
+    harness.send(post(id=1, ts=T0 + HOUR))
+    assert harness.send(post(id=1, ts=T0 - 5), post(id=1, ts=T0 + DAY)).duplicates == 2
+
+
 def test_a_busy_source_whose_clock_is_hours_behind_still_pages(harness):
     for one in posts(60, 0.5):
         harness.send(one | {"ts": harness.now - 2 * HOUR})
