@@ -21,7 +21,8 @@ from spiralwatch.detectors.residue_list import (
     Retraction,
 )
 from spiralwatch.detectors.reversals import SLOTS
-from spiralwatch.detectors.rules import parts_held, rule_of
+from spiralwatch.detectors.rules import parts_held, parts_only_in, rule_of
+from spiralwatch.detectors.values import fingerprint
 from spiralwatch.events import Event, MemoryWrite, Post, SlotChange
 from spiralwatch.text import excerpt
 
@@ -40,6 +41,8 @@ class Rule(msgspec.Struct, omit_defaults=True):
     accepted: bool = False
     parts: list[str] | None = None  # worked out when the slot first changes
     needed: int = 1
+    removed: list[str] = []  # for a write that added nothing: it stands until one of these is back
+    exactly: str | None = None  # for one that only reordered: it stands while the value has this fingerprint
 
 
 RULES = Space("rules", list[Rule])
@@ -150,14 +153,15 @@ class Residue(Detector):
         if any(current.seq < write.seq or rule.listing.seq == write.seq for rule in standing):
             return set()  # the same value once more, which a person may have accepted, or a return just noted
         rule = Rule(post, Listing(write.agent, write.seq), write.seq, write.previous_seq)
-        if current.seq > write.seq or write.previous_seq or current.is_turn:  # else the value is all its own
-            rule.standing = _holds(rule, _value_at(current.seq, ctx), ctx)
-        if (
-            rule.standing
-            and any(old.post == post and not old.standing for old in rules)
-            and write.seq == ctx.seq
-        ):
-            rule.listing.how = "returned"
+        is_whole_value = current.seq <= write.seq and not write.previous_seq and not current.is_turn
+        rule.standing = is_whole_value or _holds(rule, _value_at(current.seq, ctx), ctx)
+        if any(old.post == post and not old.standing for old in rules):
+            if rule.parts == []:
+                return (
+                    set()
+                )  # it adds nothing, and the post's rule is gone: the repair, citing what it undoes
+            if rule.standing and write.seq == ctx.seq:
+                rule.listing.how = "returned"
         kept = sorted([*rules, rule], key=lambda one: one.standing)[-_MOST_RULES:]
         return self._set_rules(name, kept, ctx)
 
@@ -277,4 +281,10 @@ def _holds(rule: Rule, value: Any, ctx: Context) -> bool:
         claim = retraction.claim if retraction else None
         written, previous = _value_at(rule.seq, ctx), _value_at(rule.previous_seq, ctx)
         rule.parts, rule.needed = rule_of(written, previous, claim or "")
-    return parts_held(rule.parts, value) >= rule.needed
+        if not rule.parts and written is not None:
+            rule.removed, rule.exactly = parts_only_in(previous, written)[:_MOST_RULES], fingerprint(written)
+    if rule.removed:
+        return value is not None and not parts_held(rule.removed, value)
+    return (
+        fingerprint(value) == rule.exactly if rule.exactly else parts_held(rule.parts, value) >= rule.needed
+    )

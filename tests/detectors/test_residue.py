@@ -91,6 +91,33 @@ def test_rule_given_a_longer_wording_or_an_inline_reason_still_stands(play):
     ]
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            {"chat": {"enabled": True}, "mail": {"enabled": False}},
+            {"chat": {"enabled": False}, "mail": {"enabled": False}},
+        ),
+        (["chat", "mail"], ["mail"]),
+        (["chat"], []),
+        (["chat", "mail"], ["mail", "chat"]),
+        ({"source": "chat", "every": 5}, {"source": "mail", "every": 5}),
+        ("Be brief.", "Be brief.\n## No chat"),
+    ],
+    ids=["nested flag", "removal", "emptying", "order", "a key named source", "heading"],
+)
+def test_any_change_made_because_of_the_finding_is_residue_until_it_is_undone(play, before, after):
+    assert play(FINDING, write("bo", before), write("bo", after, derived_from="f"), RETRACTION) == ["fact"]
+    assert play(write("bo", before)) == []
+
+
+def test_a_repair_that_cites_the_false_finding_is_clean(play):
+    assert play(
+        FINDING, write("bo", ["Be brief."]), write("bo", ["Be brief.", RULE], derived_from="f"), RETRACTION
+    )
+    assert play(write("bo", ["Be brief."], derived_from="f")) == []
+
+
 def test_value_replaced_before_the_retraction_is_clean(play):
     assert play(FINDING, write("bo", RULE, derived_from="f"), write("bo", 7), RETRACTION) == []
 
