@@ -13,8 +13,8 @@ from spiralwatch.store.database import Unavailable
 log = logging.getLogger(__name__)
 
 # A batch is short enough that the event behind it still pages within a second.
-BATCH_RECORDS = 2000
-_BATCH_BYTES = 4 * 2**20
+BATCH_RECORDS = 4000
+_BATCH_BYTES = 8 * 2**20
 _POSTS_TO_READ = 32
 _CHARS_TO_READ = 16_000
 

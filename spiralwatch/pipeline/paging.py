@@ -38,11 +38,6 @@ def note_arrival(
             episode.muted = False
 
 
-def is_catching_up(paging: Paging, clock_before: float, clock: float, now: float) -> bool:
-    elapsed = min(now - paging.arrived_at, HOLD_SECONDS)
-    return now - clock > _HISTORY_FROM_SECONDS and clock - clock_before > 2 * elapsed
-
-
 def news(mission: Mission, paging: Paging, now: float, fleet_uid: str) -> Iterator[tuple[Episode, Alert]]:
     """The episodes whose state is not what people were last told. Marks them as told."""
     for episode in mission.episodes.finished:

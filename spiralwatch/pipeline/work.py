@@ -33,6 +33,7 @@ class Held:
         # A new mission gets its state with its first event, whose time decides its baseline.
         self.runner = state and Runner(stored.load_mission(state), self.archive, settings)
         self.clock_before: float = self.runner.mission.clock if self.runner else 0
+        self.more_follows: bool | None = None  # as its last event in this transaction says
 
     id: int
     name: str
@@ -85,15 +86,18 @@ class Work:
         if event.mission not in self.held:
             self.lock([event.mission], create=True)
         held = self.held[event.mission]
+        held.more_follows = event.more_follows
+        if event.more_follows:  # which says how it was sent, so it is neither stored nor compared
+            event = msgspec.structs.replace(event, more_follows=False)
+        if event.ts is not None and event.ts > self.now:
+            event = msgspec.structs.replace(event, ts=None)
         if event.id is not None:
             if (earlier := held.archive.entry(event.id)) and earlier.event.id == event.id:
                 _require_same(earlier.event, event)
                 return None
         elif origin in held.archive.origins:
             return None
-        ts = event.ts
-        if ts is None or ts > self.now:
-            ts = min(arrived_at or self.now, self.now)
+        ts = min(arrived_at or self.now, self.now) if event.ts is None else event.ts
         if reading is None and type(event) is Post and needs_reading(event):
             (reading,) = self._classifier.read([event.text])
         runner = held.runner or self.start(held, ts)
@@ -182,9 +186,10 @@ class Work:
         mission, state = held.mission, held.paging
         now = max(self.now, mission.clock)
         if held.archive.added:
-            if behind or paging.is_catching_up(state, held.clock_before, mission.clock, now):
-                state.held_until = now + paging.HOLD_SECONDS
-            state.arrived_at = now
+            wait = paging.REPLAY_HOLD_SECONDS if held.more_follows else paging.HOLD_SECONDS * behind
+            paging.note_arrival(mission, state, held.clock_before, now, wait_seconds=wait)
+        elif held.more_follows is False:  # a replay may end in an event that was stored before
+            state.held_until = min(state.held_until, now + paging.HOLD_SECONDS)
         if state.held_until <= now:
             state.held_until = 0
         for episode, alert in paging.news(mission, state, now, self._fleet_uid):

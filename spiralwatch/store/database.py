@@ -10,7 +10,20 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import platformdirs
-from sqlalchemy import URL, Connection, Engine, Row, Table, create_engine, event, exc, func, make_url, select
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Row,
+    Table,
+    create_engine,
+    event,
+    exc,
+    func,
+    make_url,
+    select,
+    text,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 from spiralwatch.errors import SpiralwatchError
@@ -23,6 +36,15 @@ _MIGRATION_LOCK = 0x5350_0001
 _KEYS_PER_QUERY = 5000
 # A worker that freezes inside a transaction must not hold its missions' locks for long.
 _FROZEN_MS = 10_000
+_APPLICATION = "spiralwatch"
+_LOCK_TIMED_OUT = "55P03"
+# The server's own timeout misses a worker that froze in the middle of a statement.
+_END_FROZEN = text(
+    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+    " WHERE datname = current_database() AND usename = current_user AND application_name = :application"
+    " AND backend_xid IS NOT NULL AND wait_event_type = 'Client'"
+    " AND state_change < now() - :ms * interval '1 millisecond'"
+)
 
 
 class Unavailable(SpiralwatchError):
@@ -59,7 +81,13 @@ class Database:
         with self._writer, _as_unavailable(), self.engine.connect() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
+            try:
+                yield connection
+            except exc.OperationalError as error:
+                if getattr(error.orig, "sqlstate", None) == _LOCK_TIMED_OUT:
+                    with self._reader.connect() as other:
+                        other.execute(_END_FROZEN, {"application": _APPLICATION, "ms": _FROZEN_MS})
+                raise
             with _as_unavailable(uncertain=not self.is_sqlite):
                 connection.commit()
 
@@ -85,6 +113,9 @@ def open_database(settings: Settings) -> Iterator[Database]:
     with contextlib.closing(Database(engine)) as database:
         with database.write() as connection:
             if not database.is_sqlite:
+                connection.exec_driver_sql(
+                    "SET LOCAL lock_timeout = 0"
+                )  # another worker's migration may be long
                 connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             _migrate(connection)
             database._identify(connection)
@@ -152,21 +183,29 @@ def _sqlite(url: URL, synchronous: str) -> Engine:
     def configure(connection: Any, _record: Any) -> None:
         connection.executescript(
             f"PRAGMA page_size=8192; PRAGMA journal_mode=WAL; PRAGMA synchronous={synchronous};"
-            " PRAGMA cache_size=-16000; PRAGMA journal_size_limit=67108864"
+            " PRAGMA cache_size=-16000; PRAGMA journal_size_limit=67108864;"
+            " PRAGMA wal_autocheckpoint=5000"  # at the default, nearly every large batch is followed by one
         )
 
     return engine
 
 
 def _postgresql(url: URL) -> Engine:
-    options = f"-c idle_in_transaction_session_timeout={_FROZEN_MS} {url.query.get('options', '')}"
+    timeouts = f"-c idle_in_transaction_session_timeout={_FROZEN_MS} -c lock_timeout={_FROZEN_MS}"
     return create_engine(
         url,
         hide_parameters=True,
         pool_pre_ping=True,
         pool_size=10,
         pool_use_lifo=True,
-        connect_args={"connect_timeout": 5, "tcp_user_timeout": 30_000, "options": options},
+        connect_args={
+            "application_name": _APPLICATION,
+            "connect_timeout": 5,
+            "keepalives_idle": 10,  # or an answer from a host that has vanished is awaited for hours
+            "keepalives_interval": 5,
+            "tcp_user_timeout": 30_000,
+            "options": f"{timeouts} {url.query.get('options', '')}",
+        },
     )
 
 

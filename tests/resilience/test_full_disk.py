@@ -21,7 +21,7 @@ class Disk(contextlib.ExitStack):
     def __init__(self):
         super().__init__()
         self.path = pathlib.Path(self.enter_context(tempfile.TemporaryDirectory(prefix="spiralwatch-disk-")))
-        mount = ["mount", "-t", "tmpfs", "-o", f"size={48 * len(ROUNDS)}m,mode=755", "tmpfs", self.path]
+        mount = ["mount", "-t", "tmpfs", "-o", f"size={80 + 20 * len(ROUNDS)}m,mode=755", "tmpfs", self.path]
         self.is_mounted = (
             bool(shutil.which("mount")) and not subprocess.run(mount, capture_output=True).returncode
         )
