@@ -94,12 +94,17 @@ class KnowledgeGraph:
     def __init__(self, read_only: Collection[str] = ()) -> None:
         self.read_tools: Collection[str] = {*self.needs, "search_nodes", *read_only}
 
+    def additions(self, tool: str, arguments: dict[str, Any]) -> list[Change]:
+        items = _items(tool, arguments)
+        if tool == "add_observations":
+            return [Change(item.entity_name, "entity", [], item.contents) for item in items]
+        if tool.startswith("create_"):
+            graph = _Graph(items, []) if tool == "create_entities" else _Graph([], items)
+            return [Change(slot, shape, [], facts) for (shape, slot), facts in graph.slots().items()]
+        return []
+
     async def plan(self, backend: Backend, tool: str, arguments: dict[str, Any]) -> list[Change]:
-        argument, kind = _ARGUMENTS[tool]
-        try:
-            items = msgspec.convert(arguments.get(argument), kind)
-        except msgspec.ValidationError as error:
-            raise BadCall(f"`{argument}`: {error}") from None
+        items = _items(tool, arguments)
         asked = {entity.name: entity.facts() for entity in items} if tool == "create_entities" else {}
         names = [item.entity_name for item in items] if tool.endswith("_observations") else list(asked)
         if any(name.endswith(RELATIONS_SUFFIX) for name in names):
@@ -147,6 +152,14 @@ class KnowledgeGraph:
                 await backend.must("delete_entities", {"entityNames": [name]})
             if entity := value_of("entity", change.after):
                 await backend.must("create_entities", {"entities": [{"name": name} | entity]})
+
+
+def _items(tool: str, arguments: dict[str, Any]) -> Any:
+    argument, kind = _ARGUMENTS[tool]
+    try:
+        return msgspec.convert(arguments.get(argument), kind)
+    except msgspec.ValidationError as error:
+        raise BadCall(f"`{argument}`: {error}") from None
 
 
 async def _open(backend: Backend, names: list[str] | None) -> _Graph:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import msgspec
 from mcp.types import CallToolResult, TextContent
 
+from spiralwatch import limits
 from spiralwatch.errors import SpiralwatchError
 from spiralwatch.gate.backend import Backend, BackendError
 from spiralwatch.gate.journal import WAIT_SECONDS, Busy, Journal
@@ -93,10 +94,10 @@ class Keeper:
         self, agent: str, tool: str, arguments: dict[str, Any], grounds: Grounds
     ) -> tuple[Write, Verdict]:
         await self._recover()
-        changes = await self.layout.plan(self.backend, tool, arguments)
-        write = Write(_new_id(), time.time(), agent, changes, grounds, observed=self.mode == "observe")
-        verdict = Verdict("pass")
-        if changes and not write.observed:
+        write = Write(_new_id(), time.time(), agent, [], grounds, observed=self.mode == "observe")
+        is_cleared = await self._plan(write, tool, arguments)
+        changes, verdict = write.changes, Verdict("pass")
+        if changes and not (write.observed or is_cleared):
             verdict = await self._link.propose(write, as_person=self.mode == "person")
         if verdict.outcome == "pass":
             final = {change.slot: change.after for change in verdict.amendments}
@@ -107,6 +108,25 @@ class Keeper:
             if write.changes:
                 self._journal.intend(write)
         return write, verdict
+
+    async def _plan(self, write: Write, tool: str, arguments: dict[str, Any]) -> bool:
+        """Fill in the changes. True if the service has cleared them meanwhile, as additions of new facts."""
+        additions = self.layout.additions(tool, arguments) if self.mode == "enforce" else []
+        if not additions:
+            write.changes = await self.layout.plan(self.backend, tool, arguments)
+            return False
+        are_news, changes = await asyncio.gather(
+            self._link.are_news(msgspec.structs.replace(write, changes=additions)),
+            self.layout.plan(self.backend, tool, arguments),
+            return_exceptions=True,  # so that neither runs on after the turn is over
+        )
+        if isinstance(changes, BaseException):
+            raise changes
+        if isinstance(are_news, BaseException):
+            raise are_news
+        write.changes = changes
+        # Whether a large slot can still be reported is for the service to say.
+        return are_news and len(msgspec.json.encode(write)) < limits.EVENT_BYTES // 2
 
     async def _unjudged(self, tool: str, arguments: dict[str, Any], problem: Exception) -> CallToolResult:
         log.warning("%s could not be judged: %s", tool, printable(str(problem)))

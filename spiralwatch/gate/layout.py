@@ -18,6 +18,9 @@ class Layout(Protocol):
     needs: Collection[str]  # the tools that the gate calls itself
     is_exact: bool  # a call that succeeds does just what `plan` said, so nothing has to be read back
 
+    def additions(self, tool: str, arguments: dict[str, Any]) -> list[Change]:
+        """For a call that can only add: all that it may add, as if to empty slots. Raises `BadCall`."""
+
     async def plan(self, backend: Backend, tool: str, arguments: dict[str, Any]) -> list[Change]:
         """What the call would do to memory as it is now. Raises `BadCall`."""
 

@@ -13,6 +13,7 @@ import yarl
 from spiralwatch.errors import SpiralwatchError
 from spiralwatch.gate.journal import Journal
 from spiralwatch.guard.protocol import (
+    ADDITIONS_PATH,
     PROPOSALS_PATH,
     WRITES_PATH,
     Proposal,
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 _ANSWER_SECONDS = 10
 _MOST_UNREPORTED = 30  # that go along with a proposal
-_BATCH_SECONDS = 0.1
+_BATCH_SECONDS = 0.15
 
 
 class NoAnswer(SpiralwatchError):
@@ -67,14 +68,11 @@ class Link:
             ),  # the service closes idle connections after 5 s
         )
 
+    async def are_news(self, additions: Write) -> bool:
+        return await self._post(ADDITIONS_PATH, await self._proposal(additions, as_person=False), bool)
+
     async def propose(self, write: Write, *, as_person: bool) -> Verdict:
-        """Writes that are not reported yet go along, so that the verdict knows of them without waiting."""
-        batch, more = self._journal.unreported()
-        if more or len(batch) > _MOST_UNREPORTED:
-            await self.report()
-            batch = {}
-        proposal = Proposal(self._mission, write, list(batch.values()), as_person)
-        return await self._post(PROPOSALS_PATH, proposal, Verdict)
+        return await self._post(PROPOSALS_PATH, await self._proposal(write, as_person=as_person), Verdict)
 
     async def report(self) -> None:
         """All that is queued. Several gates may do this at once: each starts at the oldest, and copies are ignored."""
@@ -94,6 +92,14 @@ class Link:
 
     async def close(self) -> None:
         await self._http.close()
+
+    async def _proposal(self, write: Write, *, as_person: bool) -> Proposal:
+        """Writes that are not reported yet go along, so that the verdict knows of them without waiting."""
+        batch, more = self._journal.unreported()
+        if more or len(batch) > _MOST_UNREPORTED:
+            await self.report()
+            batch = {}
+        return Proposal(self._mission, write, list(batch.values()), as_person)
 
     async def _report(self, batch: dict[Path, Write]) -> None:
         try:

@@ -23,6 +23,9 @@ class KeyValue:
         self.read_tools: Collection[str] = {mapping.read, *mapping.read_only}
         self.needs: Collection[str] = {mapping.read, *self.write_tools}
 
+    def additions(self, tool: str, arguments: dict[str, Any]) -> list[Change]:
+        return []  # any write may replace a value
+
     async def plan(self, backend: Backend, tool: str, arguments: dict[str, Any]) -> list[Change]:
         mapping = self._mapping
         parts = [arguments.get(name) for name in mapping.slot]

@@ -22,6 +22,16 @@ from spiralwatch.guard.protocol import (
 from spiralwatch.pipeline import Pipeline
 
 
+def are_news(pipeline: Pipeline, proposal: Proposal) -> bool:
+    """Whether these facts may be added, whatever else their slots hold. If not, the write has to be proposed.
+
+    That is the commonest write, and a gate can ask this while it is still reading the slots.
+    """
+    with reading(pipeline, proposal.mission) as memory:
+        memory.load(change.slot for change in proposal.write.changes)
+        return all(_is_news(memory, proposal, change) for change in proposal.write.changes)
+
+
 def propose(pipeline: Pipeline, proposal: Proposal) -> Verdict:
     """An ordinary write is judged from a read, so it waits for no lock and no disk. Raises `BadEvent`."""
     write = proposal.write
@@ -30,11 +40,8 @@ def propose(pipeline: Pipeline, proposal: Proposal) -> Verdict:
     if proposal.as_person:
         return Verdict("pass")
     with reading(pipeline, proposal.mission) as memory:
-        memory.load(change.slot for change in write.changes)
+        _catch_up(memory, proposal)
         if not any(state.open_holds() for state in memory.states.values()):
-            if all(_adds_only_news(memory, proposal, change) for change in write.changes):
-                return Verdict("pass")
-            _catch_up(memory, proposal)
             verdict = rules.judge(memory, write)
             if verdict == Verdict("pass"):
                 return verdict
@@ -52,15 +59,14 @@ def report(pipeline: Pipeline, written: Report) -> ReportReceipt:
         return ReportReceipt([cause for write in written.writes for cause in _store(memory, write)])
 
 
-def _adds_only_news(memory: Memory, proposal: Proposal, change: Change) -> bool:
-    """The commonest write, which no rule stops. Seeing that takes no look at the slot's other facts."""
-    state = memory.states[change.slot]
-    earlier = (c for made in proposal.unreported for c in made.changes if c.slot == change.slot)
-    if state.waiting or not all(c.after[: len(c.before)] == c.before for c in (change, *earlier)):
+def _is_news(memory: Memory, proposal: Proposal, addition: Change) -> bool:
+    state = memory.states[addition.slot]
+    earlier = (c for made in proposal.unreported for c in made.changes if c.slot == addition.slot)
+    if state.waiting or state.open_holds() or any(c.after[: len(c.before)] != c.before for c in earlier):
         return False
-    history, added = state.history, by_key(change.after[len(change.before) :])
-    is_known = any(key in history.removed or key in history.standing for key in added)
-    return not (is_known or memory.is_frozen(change) or memory.is_locked(change.slot))
+    history = state.history
+    is_known = any(key in history.removed or key in history.standing for key in by_key(addition.after))
+    return not (is_known or memory.is_frozen(addition) or memory.is_locked(addition.slot))
 
 
 def _catch_up(memory: Memory, proposal: Proposal) -> None:

@@ -11,6 +11,7 @@ from msgspec import Meta
 from spiralwatch import limits
 
 PROPOSALS_PATH = "/v1/guard/proposals"
+ADDITIONS_PATH = "/v1/guard/additions"
 WRITES_PATH = "/v1/guard/writes"
 RELATIONS_SUFFIX = " → relations"
 MOST_EVIDENCE = 100

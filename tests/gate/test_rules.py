@@ -8,7 +8,16 @@ import pytest
 
 from spiralwatch.guard import decisions, desk
 from spiralwatch.guard.overview import overview
-from spiralwatch.guard.protocol import PROPOSALS_PATH, WRITES_PATH, Change, Grounds, Proposal, Report, Write
+from spiralwatch.guard.protocol import (
+    PROPOSALS_PATH,
+    WRITES_PATH,
+    Change,
+    Grounds,
+    Proposal,
+    Report,
+    Verdict,
+    Write,
+)
 from spiralwatch.guard.timeouts import chore
 from spiralwatch.pipeline import actions
 from spiralwatch.store.guard import guard_slots
@@ -46,7 +55,11 @@ class Desk(Harness):
         self.now += 1
         change = Change(slot, shape, self.slots.get(slot, []), after)
         write = Write(f"w{next(self._ids)}", self.now, agent, [change], msgspec.convert(grounds, Grounds))
+        added = Change(slot, shape, [], after[len(change.before) :])
+        shortcut = Proposal("m", msgspec.structs.replace(write, changes=[added]))
+        is_cleared = after == change.before + added.after and desk.are_news(self.pipeline, shortcut)
         self.verdict = verdict = desk.propose(self.pipeline, Proposal("m", write))
+        assert verdict == Verdict("pass") or not is_cleared  # the shortcut never overrules the rules
         if verdict.outcome != "pass":
             write = Write(write.id, self.now, "(write gate)", verdict.amendments)
         elif verdict.amendments:
@@ -279,6 +292,8 @@ def test_a_proposal_knows_of_writes_that_are_not_reported_yet_and_none_counts_tw
         Write(f"w{agent}", d.now, agent, [Change("fact", "value", *facts)]) for agent, *facts in steps
     )
     desk.report(d.pipeline, Report("m", made[:1]))
+    addition = Write("w", d.now, "cy", [Change("fact", "value", [], ["old"])])
+    assert not desk.are_news(d.pipeline, Proposal("m", addition, made))
     assert desk.propose(d.pipeline, Proposal("m", stale, made)).outcome == "held"
     desk.report(d.pipeline, Report("m", made))
     assert d.health()["memory"]["writes"] == 2

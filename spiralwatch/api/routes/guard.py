@@ -14,7 +14,7 @@ from spiralwatch.api.service import ServiceDep
 from spiralwatch.events import BadEvent
 from spiralwatch.guard import decisions, desk
 from spiralwatch.guard.overview import Overview, overview
-from spiralwatch.guard.protocol import PROPOSALS_PATH, WRITES_PATH, Proposal, Report
+from spiralwatch.guard.protocol import ADDITIONS_PATH, PROPOSALS_PATH, WRITES_PATH, Proposal, Report
 from spiralwatch.pipeline import Pipeline
 
 T = TypeVar("T")
@@ -26,6 +26,11 @@ operators = router_for("operate", tags=["write gate"], prefix="/v1/missions/{mis
 readers.responses |= NOT_FOUND
 operators.responses |= NOT_FOUND
 routers = [gates, readers, operators]
+
+
+@gates.post(ADDITIONS_PATH)
+async def additions(request: Request, service: ServiceDep) -> Json:
+    return await _answer(request, service.pipeline, Proposal, desk.are_news)
 
 
 @gates.post(PROPOSALS_PATH)
