@@ -96,17 +96,20 @@ class Reader:
             entries, following = _page(connection, stored, only, limit, before)
         return PostPage([post_view(entry) for entry in entries], following)
 
-    def evidence(self, name: str, alert_id: int) -> Evidence:
+    def evidence(self, name: str, alert_id: int, latest: int = 0) -> Evidence:
+        """With `latest`, only that many events are loaded: a value can be megabytes."""
         with self.open(name) as (connection, stored):
             if (episode := reads.find_episode(connection, stored, alert_id)) is None:
                 raise NotFound(f"the mission has no alert {alert_id}")
-            return evidence_from(reads.entries_at(connection, stored.id, episode.evidence))
+            return evidence_from(reads.entries_at(connection, stored.id, episode.evidence[-latest:]))
 
-    def slot(self, name: str, slot: str) -> SlotHistory:
+    def slot(self, name: str, slot: str, latest: int = 0) -> SlotHistory:
+        """With `latest`, only that many of its values."""
         with self.open(name) as (connection, stored):
             if (row := SqlArchive(connection, stored.id).get(SLOTS, slot)) is None:
                 raise NotFound(f"the mission has no slot named {slot!r}")
-            entries = reads.entries_at(connection, stored.id, [version.seq for version in row.latest])
+            seqs = [version.seq for version in row.latest[-latest:]]
+            entries = reads.entries_at(connection, stored.id, seqs)
         exempt = row.is_exempt(slot, self.settings)
         return SlotHistory(slot, exempt, row.reversals, row.contested, evidence_from(entries).writes)
 

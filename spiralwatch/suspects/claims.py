@@ -122,8 +122,11 @@ class _Retraction:
 
     def upholds(self, assertion: Assertion) -> bool:
         """A retraction also says what is true."""
-        if any(map(assertion.is_repeated, split("\n".join(_INSTEAD.findall(self.reason))))):
-            return True
+        for truth in split("\n".join(_INSTEAD.findall(self.reason))):
+            if assertion.is_repeated(truth) or any(
+                map(assertion_of(truth.text).is_repeated, split(assertion.text))
+            ):
+                return True
         near = (place for place, one in enumerate(self.passage.sentences) if assertion.is_near(one.words))
         return any(
             assertion.is_asserted(Said(self.passage, place)) for place in itertools.islice(near, _SHORT_POST)

@@ -124,6 +124,14 @@ def test_retraction_that_fits_two_claims_equally_is_linked_to_neither(harness):
     )
 
 
+def test_what_a_retraction_gives_as_the_truth_is_not_its_claim(harness):
+    truth = "Our chart now shows an empirical envelope of measured runs."
+    retraction = post(
+        "retraction", "ana", "'Proved bound' was wrong (it is an empirical envelope of measured runs)."
+    )
+    assert slots(harness, post("finding", "ana", truth), write("bo", truth), retraction) == []
+
+
 def test_labels_make_and_unmake_the_retraction(harness):
     assert slots(harness, FINDING, write("bo", CLAIM), RETRACTION | {"kind": "correction"}) == []
     assert slots(harness, event("label", post="r", revision="retraction")) == ["fact"]
