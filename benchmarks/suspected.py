@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from spiralwatch.detectors.shifts import _side
+from spiralwatch.detectors.shifts import side_of
 from spiralwatch.events.documents import decode_event
 from spiralwatch.health.reader import Reader
 from spiralwatch.ingest.files import Record
@@ -98,7 +98,7 @@ def score(name: str) -> tuple[Counter[tuple[str, ...]], list[str]]:
 
 
 def _share(part: int, whole: int) -> str:
-    wilson = _side(part, whole, burstiness=0)
+    wilson = side_of(part, whole, burstiness=0)
     return f"{part} of {whole}, {part / whole:.0%} ({wilson.low:.0%}–{wilson.high:.0%})" if whole else "–"
 
 

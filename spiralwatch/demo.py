@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import secrets
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -50,7 +51,7 @@ class _Team:
     def __init__(self, mission: str, agents: tuple[str, ...]) -> None:
         self.mission, self.agents = mission, agents
         self._random = random.Random(mission)
-        self._run = f"{time.time():.0f}"  # a second run against the same service must not reuse ids
+        self._run = secrets.token_hex(2)  # a second run against the same service must not reuse ids
         self._ids = itertools.count(1)
         self._owed = 0.0
 

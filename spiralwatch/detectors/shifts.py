@@ -29,8 +29,8 @@ class Shift:
 
 
 def shift_at(split: Split, tally: Tally, burstiness: float) -> Shift:
-    before = _side(split.revisions, split.read, burstiness)
-    after = _side(tally.revisions - split.revisions, tally.read - split.read, burstiness)
+    before = side_of(split.revisions, split.read, burstiness)
+    after = side_of(tally.revisions - split.revisions, tally.read - split.read, burstiness)
     if _exceeds(after, before):
         return Shift(before, after, "rose")
     return Shift(before, after, "fell" if _exceeds(before, after) else "unclear")
@@ -45,7 +45,7 @@ def burstiness_of(history: bytearray) -> float:
     return min(max((pairs / revisions - share) / (1 - share), _LEAST_BURSTINESS), _MOST_BURSTINESS)
 
 
-def _side(revisions: int, posts: int, burstiness: float) -> Side:
+def side_of(revisions: int, posts: int, burstiness: float) -> Side:
     """Wilson's interval, for the number of independent posts that these are worth."""
     if not posts:
         return Side(0, None, None, None)
