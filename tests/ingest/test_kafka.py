@@ -1,16 +1,22 @@
 """The worker against a real broker. What it does when things break is in tests/resilience."""
 
+import asyncio
 import codecs
 import json
 import time
+from types import SimpleNamespace
 
 import pytest
+from sqlalchemy.exc import IntegrityError
 
 from spiralwatch import kafka_config, limits
+from spiralwatch.events import Marker
+from spiralwatch.ingest.kafka_records import store_some
+from spiralwatch.pipeline import work
 from tests.resilience.rig import Topic, is_ready, metric, wait_for_posts, wait_until_ready
 from tests.services.kafka import Kafka
 from tests.services.util import wait_until
-from tests.support import MINUTE, Server, alerts, cli, gate, post, posts
+from tests.support import MINUTE, Harness, ScriptedClassifier, Server, cli, event, gate, post, posts
 
 
 @pytest.fixture(scope="module")
@@ -122,18 +128,53 @@ def test_a_topic_that_is_made_again_is_read_from_its_start(kafka, serve):
         wait_for_posts(server.start(), 12)
 
 
-def test_a_gate_whose_close_is_in_the_backlog_does_not_page(kafka, serve, receiver):
-    long_ago = time.time() - 50 * MINUTE
+class SlowClassifier(ScriptedClassifier):
+    def __init__(self):
+        self.batches = []
+
+    def read(self, texts):
+        self.batches.append(len(texts))
+        time.sleep(len(texts) / 100)
+        return super().read(texts)
+
+
+def test_a_gate_whose_close_is_in_the_backlog_does_not_page(kafka, receiver):
+    long_ago, classifier = time.time() - 50 * MINUTE, SlowClassifier()
+
+    async def until_paged(service):
+        async with service.running():
+            await asyncio.to_thread(wait_until, receiver.bodies, 120)
+
     with Topic(kafka, partitions=1) as topic:
         topic.send([gate("opened", mission=name, ts=long_ago) for name in ("closed", "dark")])
-        topic.send(post(kind=None, mission="busy", text=f"Report {n}. " * 50) for n in range(300))
-        topic.send(posts(10_000, 0, mission="busy"))
+        topic.send([post(kind=None, mission="busy")] * 400)
         topic.send([gate("closed", mission="closed", ts=long_ago + MINUTE)])
-        server = serve(webhook_url=receiver.url, **topic.settings)
-        wait_until(receiver.bodies, 120)
-        assert server.health("busy")["posts"] == 10_300
-        assert not alerts(server.health("closed"), "GateDark", "firing")
+        with Harness(classifier, webhook_url=receiver.url, **topic.settings) as harness:
+            harness.pipeline.clock = time.time
+            asyncio.run(until_paged(harness.service))
+            assert harness.health("busy")["posts"] == 400
     assert [(page["mission"], page["name"]) for page in receiver.bodies()] == [("dark", "GateDark")]
+    assert max(classifier.batches) <= 32
+
+
+def test_an_event_that_breaks_its_transaction_costs_only_itself(harness, monkeypatch):
+    save = work.save_events
+
+    def refuse_markers(connection, archives):
+        if any(isinstance(entry.event, Marker) for archive in archives for entry in archive.added):
+            raise IntegrityError("", {}, ValueError("no markers"))
+        save(connection, archives)
+
+    monkeypatch.setattr(work, "save_events", refuse_markers)
+    values = [*posts(5, 0), event("marker", name="x"), *posts(5, 0)]
+    records = [
+        SimpleNamespace(topic="t", partition=0, offset=offset, timestamp=-1, value=encoded(value))
+        for offset, value in enumerate(values)
+    ]
+    assert store_some(harness.pipeline, records) == 11
+    assert harness.health()["events"] == 10
+    (letter,) = harness.http.get("/v1/dead-letters").json()["dead_letters"]
+    assert json.loads(letter["payload"])["type"] == "marker"
 
 
 @pytest.mark.parametrize("address", ["http://", "user:hunter2@localhost:9092", "localhost:port"])

@@ -4,6 +4,7 @@ import contextlib
 import os
 import time
 from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
 
 from sqlalchemy import func, select
 
@@ -17,7 +18,7 @@ from tests.support import Harness, Receiver, Server
 
 # How often each fault strikes. 1 is for CI.
 ROUNDS = range(int(os.environ.get("RESILIENCE_ROUNDS", "1")))
-SESSION_TIMEOUT_S = 4
+SESSION_TIMEOUT_S = 3
 _BY_THE_CLOCK = {"oldest_open_seconds", "quiet_seconds", "diagnosis"}
 _WHILE_OPEN = {"wait_seconds", "longest_wait_seconds"}
 
@@ -39,32 +40,32 @@ class Drill(contextlib.ExitStack):
         self._reader = self.enter_context(open_database(Settings(database=database)))
         self.pager = self.enter_context(Receiver())
         self.workers = []
-        self._settings = {"database": database, "webhook_url": self.pager.url}
+        self._settings = {"database": database, "webhook_url": self.pager.url, "metrics_max_missions": 10**6}
         if topic:
             self._settings |= topic.settings | {"kafka_session_timeout_seconds": SESSION_TIMEOUT_S}
         send = topic.send if topic else load.over_http(self.workers)
         self.load = load.Load(send, load.events(share_with_ids=0.5 if topic else 1))
 
-    def add_worker(self):
-        worker = Server(**self._settings)
-        self.callback(worker.close)
-        self.callback(lambda: print(worker.log()))  # shown when the test fails
-        self.workers.append(wait_until_ready(worker.start()))
-        return worker
+    def add_workers(self, count):
+        new = [Server(**self._settings) for _ in range(count)]
+        for worker in new:
+            self.callback(worker.close)
+            self.callback(lambda worker=worker: print(worker.log()))  # shown when the test fails
+        with ThreadPoolExecutor() as threads:
+            self.workers += threads.map(lambda worker: wait_until_ready(worker.start()), new)
 
     def remove_worker(self, worker):
         self.workers.remove(worker)
         worker.stop()
 
     def start(self, workers=1):
-        for _ in range(workers):
-            self.add_worker()
+        self.add_workers(workers)
         self.load.start()
         self.callback(self.load.stop)
         self.carry_on()
         return self.workers[0]
 
-    def let_more_be_sent(self, count=1000):
+    def let_more_be_sent(self, count=400):
         goal = len(self.load.acknowledged) + count
         wait_until(lambda: len(self.load.acknowledged) >= goal or self.load.failure, 90)
 

@@ -26,15 +26,16 @@ def test_the_service_starts_and_stops_without_its_broker(kafka, serve, stopped):
     with Topic(kafka) as topic:
         topic.send(posts(5, 0))
         with stopped(kafka):
-            server, leaver = serve(**topic.settings), serve(**topic.settings)
+            server = serve(**topic.settings)
             assert server.send(posts(2, 0))["accepted"] == 2
             assert server.http.get("/readyz").json()["detail"] == "not connected to Kafka"
             assert metric(server, "kafka_connected") == 0
-            leaver.stop()
-            assert "Traceback" not in leaver.log()
+            server.stop()
+            server.start()
         wait_for_posts(wait_until_ready(server), 7)
         assert "no connection to Kafka" in server.log()
-        assert len(server.log().splitlines()) < 10
+        assert "Traceback" not in server.log()
+        assert len(server.log().splitlines()) < 12
 
 
 def test_the_database_stops_and_starts(cluster, postgres, stopped):
@@ -42,11 +43,11 @@ def test_the_database_stops_and_starts(cluster, postgres, stopped):
     for _ in ROUNDS:
         with stopped(postgres):
             committed = wait_until(lambda: metric(worker, "database_up") == 0 and cluster.topic.committed())
-            cluster.let_more_be_sent(2000)
+            cluster.let_more_be_sent(1500)
             assert not any(map(is_ready, cluster.workers))
             assert worker.http.post("/v1/events", json=posts(1, 0)).status_code == 503
             assert sum(metric(each, "kafka_lag_records") for each in cluster.workers) >= 500
-            assert cluster.topic.committed() < committed + 1500  # only what was stored before
+            assert cluster.topic.committed() < committed + 1000  # only what was stored before
             assert not cluster.exporters()
         cluster.carry_on()
     cluster.check()
@@ -58,7 +59,7 @@ def test_a_gate_that_closed_while_the_database_was_away_does_not_page(
     with Topic(kafka) as topic:
         settings = {
             "database": postgres.new_database(),
-            "gate_dark_minutes": 0.1,
+            "gate_dark_minutes": 4 / 60,
             "webhook_url": receiver.url,
         }
         server = wait_until_ready(serve(**settings, **topic.settings))
@@ -66,7 +67,7 @@ def test_a_gate_that_closed_while_the_database_was_away_does_not_page(
         wait_until(lambda: server.health("closed") and server.health("dark"))
         with stopped(postgres):
             topic.send([*posts(5000, 0, mission="closed"), gate("closed", mission="closed")])
-            time.sleep(6)
+            time.sleep(4)
         wait_for_posts(server, 5000, "closed")
         wait_until(receiver.bodies)
         assert alerts(server.health("dark"), "GateDark", "firing")

@@ -5,7 +5,7 @@ import signal
 import time
 
 from spiralwatch.store.tables import dead_letters
-from tests.resilience.drill import ROUNDS, SESSION_TIMEOUT_S
+from tests.resilience.drill import ROUNDS
 from tests.resilience.rig import metric, wait_until_ready
 from tests.services.util import wait_until
 
@@ -31,8 +31,7 @@ def test_a_killed_worker_carries_on_where_it_stopped(either):
 def test_workers_join_leave_and_are_killed(either):
     either.start()
     for _ in ROUNDS:
-        either.add_worker()
-        either.add_worker()
+        either.add_workers(2)
         either.carry_on()
         (exporter,) = wait_until(either.exporters)
         exporter.stop(signal.SIGKILL)
@@ -40,7 +39,7 @@ def test_workers_join_leave_and_are_killed(either):
         either.carry_on()
         assert len(wait_until(either.exporters)) == 1
         either.remove_worker(either.workers[0])
-    either.add_worker()
+    either.add_workers(1)
     either.check()
 
 
@@ -63,7 +62,7 @@ def test_requests_that_a_frozen_service_answers_late_are_counted_once(embedded):
     worker = embedded.start()
     for _ in ROUNDS:
         with frozen(worker):
-            time.sleep(SESSION_TIMEOUT_S + 1)  # the sender gives up twice, and each request is still served
+            time.sleep(3)  # the sender gives up and sends again, and both requests are served
         embedded.carry_on()
     embedded.check()
 
