@@ -29,6 +29,7 @@ BRIEF = Sizes(alerts=6, evidence=3, slots=3, residue=5, holds=5, value_chars=300
 AMPLE = Sizes(
     alerts=20, evidence=12, slots=20, residue=50, holds=50, value_chars=2000, posts=8, concessions=50
 )
+_SLOT_VALUES = 4  # enough to see it go back and forth
 
 
 @dataclass(slots=True)
@@ -54,7 +55,8 @@ class MissionView:
 
 
 def memory_view(reader: Reader, summary: Summary, sizes: Sizes) -> MemoryView:
-    slots = [reader.slot(summary.mission, slot.slot) for slot in summary.memory.flipping[: sizes.slots]]
+    flipping = summary.memory.flipping[: sizes.slots]
+    slots = [reader.slot(summary.mission, slot.slot, _SLOT_VALUES) for slot in flipping]
     return MemoryView(
         summary, sizes, slots, overview(reader, summary.mission), reader.suspects(summary.mission)
     )
@@ -76,7 +78,7 @@ def mission_view(
         sizes=sizes,
         chart=share_chart(summary, reader.timeline(name)),
         figures=list(figure_lines(summary)),
-        leading_alerts=[(alert, reader.evidence(name, alert.id)) for alert in leading],
+        leading_alerts=[(alert, reader.evidence(name, alert.id, sizes.evidence)) for alert in leading],
         other_alerts=others,
         posts=reader.posts(name, "all", sizes.posts, posts_before),
         ledger=reader.ledger(name, sizes.concessions, concessions_before),
