@@ -56,7 +56,7 @@ def command(
     if person and (tokens or observe_only):
         raise click.UsageError("--person goes with --agent, and not with --observe-only")
     if importlib.util.find_spec("fastmcp") is None:
-        raise click.ClickException("the write gate needs FastMCP: pip install 'spiralwatch[gate]'")
+        raise click.ClickException("the write gate needs FastMCP: in a clone, run pip install '.[gate]'")
     from spiralwatch.gate import config as files
     from spiralwatch.gate.server import Http, Options, run
 

@@ -22,7 +22,7 @@ def test_it_is_never_open_to_anonymous_callers():
 
 def test_without_fastmcp_it_names_the_extra(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    assert "pip install 'spiralwatch[gate]'" in refusal("--agent", "ana")
+    assert "pip install '.[gate]'" in refusal("--agent", "ana")
 
 
 def test_a_server_that_does_not_start_is_named(tmp_path, capfd):
