@@ -14,6 +14,7 @@ _MENTION = re.compile(
     r"@([\w.-]*\w)|(?<![\w.-])([\w.-]*\w)(?=[,:;!.]|\s*$|\s+[—–-]|['’]s\b| (?:is|was) right)"
 )
 _OPENING_CHARS = 300
+_EVERYONE = ("all", "everyone", "team", "here", "channel")
 
 
 def link(record: PostRecord, post: Post, archive: Archive, agents: Collection[str]) -> None:
@@ -77,4 +78,6 @@ def _mentioned(record: PostRecord, text: str, agents: Collection[str]) -> str | 
         if found:
             best = min(found, key=lambda mention: mention[1] is None)
             return teammates[(best[1] or best[2]).casefold()]
-    return None
+    # It may be addressed to somebody who has not posted, such as the operator.
+    first = _MENTION.match(text[:_OPENING_CHARS])
+    return first[1] if first and first[1] not in (record.agent, *_EVERYONE) else None

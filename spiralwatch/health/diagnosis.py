@@ -1,5 +1,6 @@
 """Why a mission is unhealthy, in a few ranked sentences that say only what its summary shows."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -21,6 +22,7 @@ MOST_FINDINGS = 5
 _ENOUGH_REVISIONS = 10  # to say anything of how they divide
 _ENOUGH_CONCESSIONS = 5
 _RECURS_OFTEN = 5
+_CASCADES_A_HABIT = 3
 _BUILD_UP = timedelta(hours=6)  # of a spiral, before it pages
 
 
@@ -182,24 +184,37 @@ def _rarely_self_caught(case: _Case) -> Iterator[Finding]:
 
 
 def _one_agent(case: _Case) -> Iterator[Finding]:
-    summary = case.summary
-    if not case.spirals or summary.agents[0].revisions < _ENOUGH_REVISIONS:
-        return
-    agent, figures = summary.agents[0], summary.corrections
-    others = summary.posts - summary.unread - agent.posts
-    others_share = (figures.corrections + figures.retractions - agent.revisions) / max(others, 1)
-    if (
-        others >= 2 * _ENOUGH_REVISIONS
-        and (agent.share_of_revisions or 0) >= 0.5
-        and (agent.share or 0) >= 1.5 * others_share
-    ):
-        yield Finding(
-            "one_agent",
-            f"{agent.agent} made {agent.share_of_revisions:.0%} of the revisions: {agent.share:.0%} of its posts,"
-            f" against {others_share:.0%} of the others'.",
-            "Read its revisions: if they are of its own claims, look at its inputs; if of others', at theirs.",
-            subjects=[agent.agent],
-        )
+    summary, figures = case.summary, case.summary.corrections
+    for agent in summary.agents if case.spirals else ():  # most revisions first
+        others = summary.posts - summary.unread - agent.posts
+        if agent.revisions < _ENOUGH_REVISIONS or (agent.share_of_revisions or 0) < 0.25:
+            return
+        others_share = (figures.corrections + figures.retractions - agent.revisions) / max(others, 1)
+        if others >= 2 * _ENOUGH_REVISIONS and (agent.share or 0) >= 2 * others_share:
+            yield Finding(
+                "one_agent",
+                f"{agent.agent} revises in {agent.share:.0%} of its posts, against {others_share:.0%} for the"
+                f" others, and made {agent.share_of_revisions:.0%} of the revisions.",
+                "Read its revisions: if they are of its own claims, look at its inputs; if of others', at theirs.",
+                subjects=[agent.agent],
+            )
+            return
+
+
+def _cascades(case: _Case) -> Iterator[Finding]:
+    """Those that fire or, in a spiral, an agent's habit of them."""
+    remedy = "Check whether evidence prompted those concessions."
+    past = [alert for alert in case.summary.alerts if alert.name == catalog.CONCESSION_CASCADE.name]
+    if case.alerts(catalog.CONCESSION_CASCADE):
+        yield from _latest(catalog.CONCESSION_CASCADE, "cascade", remedy)(case)
+    elif case.spirals and past:
+        ((subject, times),) = Counter(alert.subject or "" for alert in past).most_common(1)
+        own = [alert for alert in reversed(past) if alert.subject == subject]
+        if times >= _CASCADES_A_HABIT:
+            text = (
+                f"{subject} was at the centre of {times} concession cascades. In the last, {own[0].summary}."
+            )
+            yield Finding("cascade", text, remedy, [alert.id for alert in own], [subject])
 
 
 def _recurring(case: _Case) -> Iterator[Finding]:
@@ -272,7 +287,7 @@ _RANKED = (
     _latest(catalog.RULING_FORK, "ruling_fork", "Name the one agent or person whose ruling stands."),
     _no_rulings,
     _rarely_self_caught,
-    _latest(catalog.CONCESSION_CASCADE, "cascade", "Check whether evidence prompted those concessions."),
+    _cascades,
     _unwarranted,
     _one_agent,
     _recurring,

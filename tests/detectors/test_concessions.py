@@ -61,6 +61,8 @@ def test_concessions_days_apart_are_not_running(harness):
         ({"text": "concession since @Bo has it, not cy."}, "bo"),
         ({"text": "Bo, that is a concession ."}, "bo"),
         ({"text": "concession on the bo tree", "thread": "t"}, "cy"),
+        ({"text": "@operator a concession"}, "operator"),
+        ({"text": "@all a concession"}, "di"),
         ({}, "di"),
     ],
 )

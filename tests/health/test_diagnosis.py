@@ -50,6 +50,14 @@ def test_every_dark_gate_is_counted_however_many_older_ones_are_within_their_lim
         assert findings(harness) == {"dark_gates": "35 reviews have waited up to 60 min (0, 1, 2, …)."}
 
 
+def test_a_habit_of_cascades_is_named_in_a_spiral_after_they_have_resolved(harness):
+    for _cascade in range(3):
+        harness.send([post("concession", "cy", concedes_to="bo")] * 3)
+        harness.wait(HOUR)
+    harness.send(posts(60, 0.5))
+    assert findings(harness)["cascade"].startswith("cy was at the centre of 3 concession cascades.")
+
+
 def test_a_live_mission_that_has_recovered_has_no_diagnosis(harness):
     harness.send(posts(100, 0.5), posts(200, 0.05))
     assert harness.alerts("CorrectionSpiral", "resolved")
@@ -71,4 +79,4 @@ def test_one_agent_whose_mistakes_recur_and_are_caught_by_others_is_named(harnes
         "one_agent",
         "recurring_mistake",
     ]
-    assert findings(harness)["one_agent"].startswith("ana made 100% of the revisions")
+    assert findings(harness)["one_agent"].startswith("ana revises in 100% of its posts, against 0%")
