@@ -59,6 +59,8 @@ class Backlog:
 
     def note_ends(self, ends: Mapping[int, int], now: float) -> None:
         """What the partitions held at the start is a backlog at once; what comes later, only if it has to wait."""
+        if self.ends and any(end < self.ends[p] for p, end in ends.items()):
+            self._goals.clear()  # the topic was made again, and they would never be reached
         if not self._goals or now - self._goals[-1][0] >= 1:
             self._goals.append((-math.inf if self.ends is None else now, ends))
         self.ends = ends

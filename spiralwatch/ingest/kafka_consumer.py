@@ -83,6 +83,7 @@ class App(faust.App):
         super().__init__(
             group,
             loop=asyncio.get_running_loop(),
+            env={},  # Faust would obey variables such as APP_VERSION, which are meant for other programs
             broker_client_id="spiralwatch",
             broker_credentials=credentials(settings),
             broker_session_timeout=session,
@@ -90,7 +91,7 @@ class App(faust.App):
             broker_heartbeat_interval=min(1, session / 3),  # which is how a worker learns of a rebalance
             broker_request_timeout=max(PATIENCE_SECONDS, 2 * session),
             consumer_auto_offset_reset="earliest",
-            consumer_max_fetch_size=2**20,  # a larger record comes all the same, alone
+            consumer_max_fetch_size=2**20,  # for each partition; a larger record comes all the same
             consumer_metadata_max_age_ms=10_000,  # how soon a new partition is read
             table_standby_replicas=0,
             stream_wait_empty=False,

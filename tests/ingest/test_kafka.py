@@ -2,11 +2,13 @@
 
 import asyncio
 import codecs
+import contextlib
 import json
 import time
 from types import SimpleNamespace
 
 import pytest
+from kafka.errors import TopicAlreadyExistsError
 from sqlalchemy.exc import IntegrityError
 
 from spiralwatch import kafka_config, limits
@@ -25,6 +27,7 @@ def running(kafka, tmp_path_factory):
     folder = tmp_path_factory.mktemp("worker")
     with Topic(kafka, partitions=None) as topic, pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
+        patch.setenv("APP_VERSION", "1.4.2")  # which is not meant for Faust
         server = Server(database=f"sqlite:///{folder}/data/spiralwatch.db", **topic.settings).start()
         patch.undo()
         try:
@@ -123,7 +126,8 @@ def test_a_topic_that_is_made_again_is_read_from_its_start(kafka, serve):
         with topic.admin() as admin:
             admin.delete_topics([topic.name])
         wait_until(lambda: topic.committed() == 0)
-        topic.create(1)
+        with contextlib.suppress(TopicAlreadyExistsError):  # the broker makes one for whoever asks about it
+            topic.create(1)
         topic.send(posts(7, 0), producer=topic.producer())
         wait_for_posts(server.start(), 12)
 
