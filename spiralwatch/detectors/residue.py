@@ -1,13 +1,12 @@
 """Residue: the slots whose current value rests on a retracted post, by declared provenance."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import msgspec
 
 from spiralwatch.alerts.catalog import RETRACTION_RESIDUE
 from spiralwatch.detectors import provenance
-from spiralwatch.detectors.archive import RowKey, Space
+from spiralwatch.detectors.archive import RowKey
 from spiralwatch.detectors.base import Context, Detector
 from spiralwatch.detectors.posts import PostRecord
 from spiralwatch.detectors.provenance import NODES, Dependant, node_of
@@ -21,31 +20,19 @@ from spiralwatch.detectors.residue_list import (
     Retraction,
 )
 from spiralwatch.detectors.reversals import SLOTS
-from spiralwatch.detectors.rules import parts_held, parts_only_in, rule_of
-from spiralwatch.detectors.values import fingerprint
+from spiralwatch.detectors.slot_rules import (
+    MOST_RULES,
+    RULES,
+    Rule,
+    gives_new_reason,
+    holds,
+    standing_residue,
+    value_at,
+)
 from spiralwatch.events import Event, MemoryWrite, Post, SlotChange
 from spiralwatch.text import excerpt
 
-_MOST_RULES = 32  # remembered for one slot
 _QUOTED_CHARS = 400
-
-
-class Rule(msgspec.Struct, omit_defaults=True):
-    """What one write put into a slot because of a retracted post. It is remembered once gone, in case it returns."""
-
-    post: str
-    listing: Listing
-    seq: int
-    previous_seq: int | None
-    standing: bool = True
-    accepted: bool = False
-    parts: list[str] | None = None  # worked out when the slot first changes
-    needed: int = 1
-    removed: list[str] = []  # for a write that added nothing: it stands until one of these is back
-    exactly: str | None = None  # for one that only reordered: it stands while the value has this fingerprint
-
-
-RULES = Space("rules", list[Rule])
 
 
 class Residue(Detector):
@@ -154,7 +141,7 @@ class Residue(Detector):
             return set()  # the same value once more, which a person may have accepted, or a return just noted
         rule = Rule(post, Listing(write.agent, write.seq), write.seq, write.previous_seq)
         is_whole_value = current.seq <= write.seq and not write.previous_seq and not current.is_turn
-        rule.standing = is_whole_value or _holds(rule, _value_at(current.seq, ctx), ctx)
+        rule.standing = is_whole_value or holds(rule, value_at(current.seq, ctx), ctx)
         if any(old.post == post and not old.standing for old in rules):
             if rule.parts == []:
                 return (
@@ -162,24 +149,24 @@ class Residue(Detector):
                 )  # it adds nothing, and the post's rule is gone: the repair, citing what it undoes
             if rule.standing and write.seq == ctx.seq:
                 rule.listing.how = "returned"
-        kept = sorted([*rules, rule], key=lambda one: one.standing)[-_MOST_RULES:]
+        kept = sorted([*rules, rule], key=lambda one: one.standing)[-MOST_RULES:]
         return self._set_rules(name, kept, ctx)
 
     def _check_rules(self, write: MemoryWrite, rules: list[Rule], ctx: Context) -> None:
         checked = []
         for old in rules:
             rule = msgspec.structs.replace(old)
-            rule.standing = _holds(rule, write.value, ctx)
+            rule.standing = holds(rule, write.value, ctx)
             if rule.standing and not old.standing:
                 rule.listing, rule.accepted = Listing(write.agent, ctx.seq, "returned"), False
-            elif rule.standing and _gives_new_reason(write, rule.post, ctx):
+            elif rule.standing and gives_new_reason(write, rule.post, ctx):
                 rule.listing = Listing(write.agent, ctx.seq, "rejustified")
             checked.append(rule)
         self._refresh(self._set_rules(write.slot, checked, ctx), ctx.ts, ctx)
 
     def _set_rules(self, slot: str, rules: list[Rule], ctx: Context) -> set[str]:
         """Store a slot's rules, and bring the list in line. Returns the posts whose listed slots changed."""
-        before, after = _residue(ctx.archive.get(RULES, slot) or []), _residue(rules)
+        before, after = standing_residue(ctx.archive.get(RULES, slot) or []), standing_residue(rules)
         ctx.archive.put(RULES, slot, rules or None)
         self.count += bool(after) - bool(before)
         changed = set()
@@ -216,7 +203,7 @@ class Residue(Detector):
             post, slot = ctx.archive.get(OVERFLOW, place) or ("", "")
             ctx.archive.put(OVERFLOW, place, None)
             self.overflow = self.overflow[0] + 1, self.overflow[1]
-            if listing := _residue(ctx.archive.get(RULES, slot) or []).get(post):
+            if listing := standing_residue(ctx.archive.get(RULES, slot) or []).get(post):
                 posts |= self._list(post, slot, listing, ctx)
         for post in sorted(posts & self.listed.keys()):
             listed = self.listed[post]
@@ -255,36 +242,3 @@ def _retracted_by(post: Post, record: PostRecord) -> str | None:
 
 def _spared(event: Post | MemoryWrite, ctx: Context) -> tuple[str, ...]:
     return tuple(filter(None, (node_of(ctx.archive, ref).retracts for ref in event.derived_from)))
-
-
-def _residue(rules: list[Rule]) -> dict[str, Listing]:
-    """By retracted post, the latest of its rules that counts."""
-    return {rule.post: rule.listing for rule in rules if rule.standing and not rule.accepted}
-
-
-def _gives_new_reason(write: MemoryWrite, post: str, ctx: Context) -> bool:
-    slot = ctx.archive.get(SLOTS, write.slot)
-    same_value = slot is not None and slot.latest[-1].seq != ctx.seq
-    has_reason = bool(write.justification or write.derived_from)
-    return (
-        same_value and has_reason and post not in provenance.retracted_under(ctx.archive, write.derived_from)
-    )
-
-
-def _value_at(seq: int | None, ctx: Context) -> Any:
-    return getattr(ctx.archive.event_at(seq), "value", None) if seq else None
-
-
-def _holds(rule: Rule, value: Any, ctx: Context) -> bool:
-    if rule.parts is None:
-        retraction = ctx.archive.get(RETRACTIONS, rule.post)
-        claim = retraction.claim if retraction else None
-        written, previous = _value_at(rule.seq, ctx), _value_at(rule.previous_seq, ctx)
-        rule.parts, rule.needed = rule_of(written, previous, claim or "")
-        if not rule.parts and written is not None:
-            rule.removed, rule.exactly = parts_only_in(previous, written)[:_MOST_RULES], fingerprint(written)
-    if rule.removed:
-        return value is not None and not parts_held(rule.removed, value)
-    return (
-        fingerprint(value) == rule.exactly if rule.exactly else parts_held(rule.parts, value) >= rule.needed
-    )
