@@ -97,7 +97,8 @@ def _store(memory: Memory, write: Write) -> list[str]:
         _account_for_drift(memory, write, change)
         try:
             event_id = f"{write.id}.{number}" if number else write.id
-            memory.work.append(_event(memory.name, write, change, event_id))
+            is_turn = memory.states[change.slot].history.is_turn(change, write.agent)
+            memory.work.append(_event(memory.name, write, change, event_id, is_turn=is_turn))
         except BadEvent as problem:
             refused.append(f"{change.slot}: {problem}")
     if write.observed:
@@ -137,8 +138,13 @@ def _apply(memory: Memory, write: Write, change: Change) -> None:
     state.waiting = {agent: w for agent, w in state.waiting.items() if standing.keys() >= set(w.keys)}
 
 
-def _event(mission: str, write: Write, change: Change, event_id: str | None) -> Event:
+def _event(
+    mission: str, write: Write, change: Change, event_id: str | None, *, is_turn: bool = False
+) -> Event:
     value = value_of(change.shape, change.after)
+    # The detector sees the whole entity, and not that the one fact that changed is a lock.
+    if is_turn and change.after and change.shape != "value":
+        value["turn"] = write.id
     if 0 < len(change.after) < len(change.before):
         before, after = by_key(change.before).keys(), by_key(change.after).keys()
         # A delete is never contested. Unmarked, a list that is filled and emptied would look like a reversal.

@@ -7,8 +7,9 @@ from typing import Any
 
 import msgspec
 
+from spiralwatch.detectors.turns import is_turn
 from spiralwatch.detectors.values import fingerprint
-from spiralwatch.guard.protocol import Facts, is_type
+from spiralwatch.guard.protocol import RELATIONS_SUFFIX, Facts, is_type
 from spiralwatch.text import excerpt
 
 REWORDED = 1 / 3  # the likeness from which one fact reads as a new version of another
@@ -34,6 +35,11 @@ def _key(fact: Any) -> str:
 
 
 _short_key = functools.lru_cache(20_000)(_key)
+
+
+def takes_turn(fact: Any, agent: str, slot: str) -> bool:
+    """The detector's test for locks and queues. The relations of a lock are part of it."""
+    return is_turn(fact, agent, slot.removesuffix(RELATIONS_SUFFIX))
 
 
 def words_of(fact: Any) -> frozenset[str]:

@@ -4,14 +4,13 @@ A correction on a graph server takes two calls, in either order, while other fac
 So the reversal test is put to single facts, each removed one paired with what its remover wrote in its place.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import msgspec
 
-from spiralwatch.detectors.turns import is_vacant
 from spiralwatch.detectors.versions import Version, Versions
-from spiralwatch.guard.facts import by_key, likeness, words_of
+from spiralwatch.guard.facts import by_key, likeness, takes_turn, words_of
 from spiralwatch.guard.protocol import GATE, Change, is_type
 
 EDIT_SECONDS = 10 * 60  # one agent's calls within this time can be halves of one change
@@ -41,16 +40,16 @@ class Removal(msgspec.Struct, omit_defaults=True):
     by: str
     at: float
     write: str
-    vacated: bool  # nothing of substance took its place, or stayed in the slot
+    vacated: bool  # nothing but a turn took its place, or stayed in the slot
     successor: str | None = None
     likeness: float = 0
 
-    def is_contested_by(self, agent: str) -> bool:
+    def is_contested_by(self, agent: str, slot: str) -> bool:
         """Whether the detector would call it a contested reversal, if that agent wrote the fact again."""
-        vacant = is_vacant(self.fact)
-        stood = Version("fact", self.origin.agent, 0, vacant)
+        is_turn = takes_turn(self.fact, agent, slot)
+        stood = Version("fact", self.origin.agent, 0, is_turn)
         overruling = Version("successor", self.by, 0, self.vacated)
-        return Versions([stood, overruling]).judge(Version("fact", agent, 0, vacant)) == "contested"
+        return Versions([stood, overruling]).judge(Version("fact", agent, 0, is_turn)) == "contested"
 
     def is_in_edit(self, agent: str, at: float) -> bool:
         return self.by == agent and at - self.at <= EDIT_SECONDS
@@ -62,20 +61,32 @@ class History(msgspec.Struct, omit_defaults=True):
     standing: dict[str, Origin] = {}
     removed: dict[str, Removal] = {}  # oldest first
 
-    def overruled_by(self, origin: Origin, agent: str) -> Iterator[Removal]:
+    def overruled_by(self, origin: Origin, agent: str, slot: str) -> Iterator[Removal]:
         """The facts that this one corrects, and that the agent may not simply bring back. Latest first."""
         removals = (self.removed.get(key) for key in reversed(origin.replaces))
-        return (r for r in removals if r and r.successor and r.is_contested_by(agent))
+        return (r for r in removals if r and r.successor and r.is_contested_by(agent, slot))
+
+    def is_turn(self, change: Change, agent: str) -> bool:
+        """Whether a change that is yet to be applied only takes or gives up a lock."""
+        before, after = by_key(change.before), by_key(change.after)
+        changed = [(fact, agent) for key, fact in after.items() if key not in before]
+        changed += [(fact, self.standing[key].agent) for key, fact in before.items() if key not in after]
+        turns = [takes_turn(fact, author, change.slot) for fact, author in changed if not is_type(fact)]
+        return bool(turns) and all(turns)
 
     def apply(self, change: Change, author: Origin, versions: int) -> None:
         after = by_key(change.after)
         gone = [key for key in self.standing if key not in after]
         if gone:
             before = by_key(change.before)
-            vacated = change.cascade or all(is_type(fact) or is_vacant(fact) for fact in after.values())
+            vacated = change.cascade or all(
+                is_type(fact) or takes_turn(fact, author.agent, change.slot) for fact in after.values()
+            )
             for key in gone:
                 fact, origin = before.get(key, UNSEEN), self.standing.pop(key)
                 self.removed[key] = Removal(fact, origin, author.agent, author.at, author.write, vacated)
+        single = change.shape == "value"
+        answered = self._overwritten(gone) if single else self.removed.keys()
         fresh = set()
         for key in [key for key in after if key not in self.standing]:
             removal = self.removed.pop(key, None)
@@ -84,29 +95,39 @@ class History(msgspec.Struct, omit_defaults=True):
             else:
                 self.standing[key] = msgspec.structs.replace(author)
                 fresh.add(key)
-        single = change.shape == "value"
         if not change.cascade:
-            for old, new in self._pair(after, author, set(gone), fresh, single):
-                self._succeed(old, new, after[new], author, versions)
+            for old, new in self._pair(after, author, answered, set(gone), fresh, single):
+                self._succeed(old, new, after[new], author, change.slot, versions)
         if single:
             for key in list(self.removed)[: 1 - versions]:
                 del self.removed[key]
         else:
             self._forget(versions * _REMOVALS_PER_VERSION)
 
+    def _overwritten(self, gone: list[str]) -> list[str]:
+        """What the new value of a key answers: the one before it, and one that was emptied just before that."""
+        latest, emptied_to = list(self.removed.items())[-1 - len(gone) :], next(iter(gone), None)
+        return [key for key, r in latest if key in gone or (r.vacated and r.successor == emptied_to)]
+
     def _pair(
-        self, facts: dict[str, Any], author: Origin, gone: set[str], fresh: set[str], single: bool
+        self,
+        facts: dict[str, Any],
+        author: Origin,
+        answered: Collection[str],
+        gone: set[str],
+        fresh: set[str],
+        single: bool,
     ) -> Iterator[tuple[str, str]]:
         """Each fact that the author removed lately, with its likeliest successor, where that has changed."""
         agent, now = author.agent, author.at
-        removals = [(key, r) for key, r in self.removed.items() if r.is_in_edit(agent, now)][-_MOST_PAIRED:]
+        removals = [
+            (key, r) for key, r in self.removed.items() if key in answered and r.is_in_edit(agent, now)
+        ]
         if not removals:
             return
         own = [key for key, o in self.standing.items() if o.agent == agent and now - o.at <= EDIT_SECONDS]
         words = {key: words_of(facts[key]) for key in own[-_MOST_PAIRED:]}
-        for old, removal in removals:
-            if single and removal.successor:
-                continue
+        for old, removal in removals[-_MOST_PAIRED:]:
             old_words, best = words_of(removal.fact), None
             for new in (key for key in words if old in gone or key in fresh):
                 score = likeness(old_words, words[new])
@@ -114,19 +135,19 @@ class History(msgspec.Struct, omit_defaults=True):
                 if not single and (is_type(facts[new]) != is_type(removal.fact) or (is_far and not score)):
                     continue
                 score += _FOLLOWS * (new in fresh)
-                if score > removal.likeness or not removal.likeness:
+                if single or score > removal.likeness or not removal.likeness:
                     best, removal.likeness = new, score
             if best:
                 yield old, best
 
-    def _succeed(self, old: str, new: str, fact: Any, author: Origin, versions: int) -> None:
+    def _succeed(self, old: str, new: str, fact: Any, author: Origin, slot: str, versions: int) -> None:
         removal, origin = self.removed[old], self.standing[new]
         if removal.successor and (mistaken := self.standing.get(removal.successor)):
             mistaken.replaces, mistaken.depth = tuple(key for key in mistaken.replaces if key != old), 0
-        removal.successor, removal.vacated = new, is_vacant(fact)
+        removal.successor, removal.vacated = new, takes_turn(fact, author.agent, slot)
         line = dict.fromkeys((*origin.replaces, *removal.origin.replaces, old))
         origin.replaces = tuple(key for key in line if key != new)[-versions:]
-        if not (removal.vacated or is_vacant(removal.fact)):
+        if not (removal.vacated or takes_turn(removal.fact, removal.origin.agent, slot)):
             # A counter or a status is updated by turns too, but nobody argues for that.
             corrects = removal.origin.agent != author.agent and (origin.argued or author.argued)
             origin.depth = max(origin.depth, removal.origin.depth_at(author.at) + corrects)

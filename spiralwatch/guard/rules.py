@@ -70,7 +70,11 @@ class _Case:
         self.gone = {key: fact for key, fact in self.before.items() if key not in self.after}
         removals = {key: self.history.removed[key] for key in self.added.keys() & self.history.removed.keys()}
         self.is_watched = bool(removals or self.gone) and not memory.is_exempt(change.slot)
-        contested = {k: r for k, r in removals.items() if self.is_watched and r.is_contested_by(write.agent)}
+        contested = {
+            k: r
+            for k, r in removals.items()
+            if self.is_watched and r.is_contested_by(write.agent, change.slot)
+        }
         self.reversed = {key: removal for key, removal in contested.items() if removal.successor}
         self.undeleted = [removal for removal in contested.values() if not removal.successor]
 
@@ -223,7 +227,7 @@ class _Case:
                 f" rule on it. Agents can change it again when it has stood for {CHAIN_SECONDS // 60} minutes.",
             )
             return
-        overruled = next(self.history.overruled_by(origin, self.agent), None)
+        overruled = next(self.history.overruled_by(origin, self.agent, self.change.slot), None)
         # While the fact is in dispute, only a plain overwrite is sure to be a new value and no part of that.
         if overruled is None or (self._is_replaced(key) and (not holds or self.change.shape == "value")):
             return

@@ -170,10 +170,42 @@ def test_a_witness_for_another_value_releases_nothing(d):
         [("ana", "job"), ("bo", "empty")],
         [("ana", True), ("ana", False)],
         [("ana", "same"), ("bo", "same")],
+        [("ana", "ana"), ("bo", "bo"), ("cy", "held by cy")],
+        [("ana", "job 1"), ("bo", None), ("cy", "job 2"), ("cy", None), ("bo", "job 3"), ("bo", None)],
     ],
 )
 def test_slots_that_alternate_by_design_pass(d, turns):
     assert {d.put(agent, value, justification="my turn") for agent, value in turns * 6} == {"pass"}
+
+
+@pytest.mark.parametrize(
+    ("slot", "turns"),
+    [
+        ("locks/db", [(name, {"owner": name}) for name in ("ana", "bo", "cy")]),
+        ("next-job", [("ana", "build"), ("bo", "free")]),
+        ("queue", [("ana", {"jobs": ["build"]}), ("bo", {"jobs": []})]),
+    ],
+)
+def test_a_slot_that_is_named_as_a_lock_or_a_queue_is_taken_by_turns(d, slot, turns):
+    assert {d.put(agent, value, slot, justification="my turn") for agent, value in turns * 4} == {"pass"}
+    assert d.health()["alerts"] == []
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["delete first", "add first"])
+@pytest.mark.parametrize(("slot", "form"), [("deploy", "held by {}"), ("deploy-lock", "owner: {}")])
+def test_a_lock_that_is_one_fact_of_an_entity_is_neither_held_nor_pages(d, slot, form, order):
+    d.add("ana", "Production is in Ireland", form.format("ana"), slot=slot)
+    for last, agent in itertools.pairwise(["ana", "bo", "cy"] * 3):
+        for call, name in [(d.delete, last), (d.add, agent)][::order]:
+            assert call(agent, form.format(name), slot=slot, justification="my turn") == "pass"
+    assert d.health()["alerts"] == []
+
+
+@pytest.mark.parametrize("emptied", [None, "", {}])
+def test_a_correction_that_empties_the_slot_first_is_protected(d, emptied):
+    for agent, value in [("ana", "old"), ("bo", emptied), ("bo", "new")]:
+        d.put(agent, value)
+    assert d.put("cy", "old") == "held"
 
 
 def test_a_list_that_is_filled_and_emptied_neither_is_held_nor_pages(d):
