@@ -42,18 +42,19 @@ def command(
     records: Iterator["Record"], to: str | None, speed: float | None, live: bool, config: Path | None
 ) -> None:
     """Send recorded events to a running service, or to Kafka."""
-    from spiralwatch.client.replay import batches, saying_more_follows
+    from spiralwatch.client.replay import batches
     from spiralwatch.client.transport import Receipt, open_transport
     from spiralwatch.ingest.recorded import with_times
+    from spiralwatch.ingest.records import saying_more_follows
 
     with plain_errors():
         transport = open_transport(to, settings_from(config))
-    records = records if live else with_times(records)
+    records = records if live else saying_more_follows(with_times(records))
     problems, total = Problems(), Receipt()
     stopped = None
     try:
         with transport, _progress(_good_lines(records, problems)) as (lines, advance):
-            for batch in batches(saying_more_follows(lines) if speed and not live else lines, speed, _sleep):
+            for batch in batches(lines, speed, _sleep):
                 stopped = _send(batch, transport, live, total, problems)
                 if stopped:
                     raise click.ClickException(printable(stopped))

@@ -35,15 +35,6 @@ class Pace:
         return self._due_s
 
 
-def saying_more_follows(lines: Iterable[Line]) -> list[Line]:
-    """So that the service does not take a pause in a replay of old events for the present, and page."""
-    marked = list(lines)
-    last = {line.event.mission: line for line in marked}
-    for line in marked:
-        line.event.more_follows = line is not last[line.event.mission]
-    return marked
-
-
 def batches(
     lines: Iterable[Line], speed: float | None, sleep: Callable[[float], None] = time.sleep
 ) -> Iterator[list[Line]]:

@@ -1,7 +1,7 @@
 """What every source uses to turn its own format into events."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO, NamedTuple
 
@@ -13,6 +13,7 @@ from spiralwatch.events.clean import to_event
 from spiralwatch.events.documents import parse_json, split_stream
 
 Fields = dict[str, Any]  # an event that has not been checked yet
+_LOOK_AHEAD = 100_000  # records, for each mission's last
 
 
 class Record(NamedTuple):
@@ -98,6 +99,24 @@ class ContentIds:
             seen, content = self._timed, digest(event)
         seen[content] += 1
         return Record(record.where, msgspec.structs.replace(event, id=f"{content}-{seen[content]}"))
+
+
+def saying_more_follows(records: Iterable[Record], *, to_the_end: bool = True) -> Iterator[Record]:
+    """So that the service does not take a pause in a mission's old events for the present, and page.
+
+    A mission whose last event is not among the latest records waits until the service gives up on more.
+    """
+    latest: deque[Record] = deque()
+    for record in records:
+        if not isinstance(record.event, BadEvent):
+            record.event.more_follows = True
+        latest.append(record)
+        if len(latest) > _LOOK_AHEAD:
+            yield latest.popleft()
+    if to_the_end:
+        for last in {e.mission: e for _where, e in latest if not isinstance(e, BadEvent)}.values():
+            last.more_follows = False
+    yield from latest
 
 
 def time_of(record: Record) -> float:

@@ -94,6 +94,13 @@ def test_speed_sends_what_is_due_and_then_waits(recording, monkeypatch):
     assert [len(body) for body in service.bodies()] == [2, 1, 1]
 
 
+def test_old_events_hold_their_missions_pages_until_its_last(recording):
+    path = recording(gate("opened", ts=T0), post(mission="n"), "bad", gate("closed", ts=T0 + 60))
+    with ScriptedService() as service:
+        send(path, service.url)
+    assert [event.get("more_follows") for event in service.bodies()[0]] == [True, None, None]
+
+
 def test_a_terminal_gets_a_progress_bar(server, recording):
     screen, terminal = pty.openpty()
     command = [sys.executable, "-m", "spiralwatch", "send", recording(post(), post()), "--to", server.url]

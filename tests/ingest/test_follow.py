@@ -247,6 +247,39 @@ def test_what_was_written_during_a_long_absence_is_history(watch):
     assert list(log.events.values())[1].ts == 1e9
 
 
+def test_history_holds_pages_until_its_last_whole_line(watch, monkeypatch):
+    monkeypatch.setattr("spiralwatch.ingest.follow.readers._STEP_BYTES", 150)
+    log = watch("t.jsonl")
+    log.append(posts(*"abcde") + '{"half')
+    log.texts()
+    assert [event.more_follows for event in log.events.values()] == [True] * 4 + [False]
+
+
+def test_what_is_written_while_history_cannot_be_sent_is_history_too(watch):
+    log = watch("t.jsonl")
+    log.append(posts("one"))
+    log.dies = True
+    with pytest.raises(Killed):
+        log.texts()
+    log.skew_s += 3600
+    log.append(lines(post("two", ts=1e9)))
+    os.utime(log.path, (0, time.time() + log.skew_s))
+    log.restart()
+    log.texts()
+    assert list(log.events.values())[1].ts == 1e9
+
+
+def test_a_quick_restart_after_a_quiet_hour_stays_live(watch):
+    log = watch("t.jsonl")
+    log.append(posts("one"))
+    log.texts(3600)
+    log.append(lines(post("two", ts=1e9)))
+    os.utime(log.path, (0, time.time() + log.skew_s))
+    log.restart()
+    log.texts()
+    assert list(log.events.values())[1].ts is None
+
+
 def test_a_senseless_file_says_what_was_expected(watch):
     log = watch("t.log")
     log.append("starting up\n")

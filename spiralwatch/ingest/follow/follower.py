@@ -18,10 +18,11 @@ from spiralwatch.ingest.follow.rotation import find_rotated, rotated_after
 from spiralwatch.ingest.formats import EXPECTED, HEAD_BYTES, Format, detect
 from spiralwatch.ingest.logs import Log
 from spiralwatch.ingest.recorded import with_times
-from spiralwatch.ingest.records import Record, digest
+from spiralwatch.ingest.records import Record, digest, saying_more_follows
 
 # What may have been written longer ago than this is history, and keeps a time of its own.
 _LIVE_SECONDS = 300
+_NOTE_SECONDS = 30  # how often the position says that the file is still watched
 _BURST_SECONDS = 3600  # longer than a cascade or a reversal spiral stays firing
 # A writer goes on with a renamed file until it notices, and one that rewrites a file empties it first.
 _HANDOVER_SECONDS = 1
@@ -134,19 +135,18 @@ class Follower:
 
     def _advance(self, file: BinaryIO, status: os.stat_result, calm: float) -> bool:
         position, now = self._position, self._clock()
-        is_unwatched = now - min(position.looked_at, status.st_mtime) > _LIVE_SECONDS
-        position.looked_at = now
-        if is_unwatched and status.st_size > position.offset >= position.history_end:
-            position.history_end, position.history_ts = status.st_size, min(status.st_mtime, now)
-            position.save(self._state)  # so that a second try states the same times
+        self._note_look(status, now)
         self._reader = self._reader or self._new_reader(file, calm)
         if self._reader is None:
             return False
         step = self._reader.step(file, position, calm)
         if not step.records and step.offset == position.offset and step.sent is None:
             return False
-        is_history = position.offset < position.history_end
-        records = _as_history(step.records, position.history_ts) if is_history else _as_live(step.records)
+        if position.offset < position.history_end:
+            history = _as_history(step.records, position.history_ts)
+            records = list(saying_more_follows(history, to_the_end=not step.is_full))
+        else:
+            records = _as_live(step.records)
         # Delivery can take hours, and the file can change meanwhile.
         position.move_to(file, step.offset)
         position.history_end = 0 if step.offset >= position.history_end else position.history_end
@@ -154,6 +154,19 @@ class Follower:
         self._deliver(records + self._explanation(records))
         position.save(self._state)
         return True
+
+    def _note_look(self, status: os.stat_result, now: float) -> None:
+        """What was written while nobody looked is history. Behind history that is not sent yet, nobody has."""
+        position = self._position
+        if position.offset < position.history_end:
+            return
+        is_unwatched = now - min(position.looked_at, status.st_mtime) > _LIVE_SECONDS
+        if is_unwatched and status.st_size > position.offset:
+            position.history_end, position.history_ts = status.st_size, min(status.st_mtime, now)
+        elif now - position.looked_at < _NOTE_SECONDS:
+            return
+        position.looked_at = now
+        position.save(self._state)  # so that a second try states the same times
 
     def _explanation(self, records: list[Record]) -> list[Record]:
         if self._has_made_sense or not records or isinstance(self._reader, WholeReader):

@@ -27,6 +27,7 @@ class Step(NamedTuple):
     records: list[Record]
     offset: int
     sent: list[tuple[str, str]] | None = None
+    is_full: bool = False  # whole lines were left for the next step
 
 
 class LineReader:
@@ -43,7 +44,8 @@ class LineReader:
             self._records(data)
         end = position.history_end if position.offset < position.history_end else None
         data = self._next_lines(file, end, calm) or self._next_lines(file, None, calm)
-        return Step(self._records(data), self._offset)
+        records = self._records(data)
+        return Step(records, self._offset, is_full=bool(data and self._next_lines(file, end, calm)))
 
     def _next_lines(self, file: BinaryIO, end: int | None, calm: float) -> bytes:
         for size in (_STEP_BYTES, limits.EVENT_BYTES + 1):
