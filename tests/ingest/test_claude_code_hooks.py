@@ -33,6 +33,12 @@ def test_a_prompt_is_a_gate_until_its_own_agent_moves_on(harness):
     assert harness.health(MISSION)["gates"]["median_wait_seconds"] == 60
 
 
+def test_a_tool_that_read_a_large_document_ends_its_prompt(harness):
+    tell(harness, hook("PermissionRequest", **ASKS))
+    tell(harness, hook("PostToolUse", tool_name="Read", tool_response={"base64": "x" * 5_000_000}))
+    assert gates(harness) == (0, 1)
+
+
 def test_a_prompt_just_after_a_tool_call_is_not_closed_by_it(harness):
     tell(harness, sent("1", "ada", "Hello"))
     harness.wait(1)

@@ -13,7 +13,6 @@ from spiralwatch.api.access import router_for
 from spiralwatch.api.service import ServiceDep
 from spiralwatch.events import BadEvent, Event
 from spiralwatch.events.clean import to_event
-from spiralwatch.events.documents import parse_json
 from spiralwatch.ingest.claude_code import hooks, live
 from spiralwatch.pipeline import Pipeline
 from spiralwatch.store.database import Unavailable
@@ -35,7 +34,7 @@ async def claude_code_hook(
     """Takes a hook's JSON. The answer is always empty, since anything in it could decide the tool call."""
     pipeline, body = service.pipeline, await request.body()
     try:
-        events = [to_event(each) for each in hooks.to_events(parse_json(body), mission, pipeline.clock())]
+        events = [to_event(each) for each in hooks.to_events(hooks.parse(body), mission, pipeline.clock())]
         if events and not _room.acquire(blocking=False):
             raise BadEvent("too many are waiting for the database")
     except BadEvent as problem:

@@ -1,9 +1,14 @@
 """What a hook posts, as events. Nothing is kept between hooks, so any worker may get any of them."""
 
+import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
+
+from spiralwatch import limits
 from spiralwatch.events import BadEvent
+from spiralwatch.events.documents import parse_json
 from spiralwatch.ingest.claude_code.calls import ASKING, Call, Caller, agent_name, session_mission
 from spiralwatch.ingest.records import Fields, dig, text_at
 
@@ -19,6 +24,15 @@ _MOVED_ON = (
 )
 # The hooks to install, each with the tools that it is for.
 MATCHERS = {"PreToolUse": "|".join(ASKING), "PermissionRequest": None} | dict.fromkeys(_MOVED_ON)
+
+
+def parse(body: bytes) -> Any:
+    """A picture or a document that a tool has read can be larger than any event, and is of no use here."""
+    if len(body) > limits.EVENT_BYTES:
+        with contextlib.suppress(ValueError, RecursionError):  # the parser below names the cause
+            fields = msgspec.json.decode(body, type=dict[str, msgspec.Raw])
+            body = msgspec.json.encode(fields | {"tool_response": None})
+    return parse_json(body)
 
 
 def to_events(hook: Any, mission: str | None, now: float) -> Iterator[Fields]:
