@@ -150,7 +150,18 @@ def _read_json(log: Log, stream: io.BufferedReader) -> Iterator[Record]:
     if not log.mapping and not log.mission:
         return (Record(f"{name}:{line}", decode_event(piece)) for line, piece in pieces)
     records = filter(None, itertools.starmap(log.json_value, pieces))
-    return map(ContentIds(), records) if log.mapping else records
+    return _noting_lack_of_times(log, map(ContentIds(), records)) if log.mapping else records
+
+
+def _noting_lack_of_times(log: Log, records: Iterator[Record]) -> Iterator[Record]:
+    """Any row may lack a time. If all do, its name is mistyped, and old events would pass for new."""
+    are_timed = set()
+    for record in records:
+        if not isinstance(record.event, BadEvent):
+            are_timed.add(record.event.ts is not None)
+        yield record
+    if "ts" in log.mapping.names and are_timed == {False}:
+        yield Record(log.name, BadEvent(f"no row has `{log.mapping.name_of('ts')}`, which is mapped as `ts`"))
 
 
 def _unless_senseless(log: Log, records: Iterator[Record]) -> Iterator[Record]:

@@ -60,15 +60,14 @@ class Mapping:
 
     def _fields(self, cells: Fields) -> Fields:
         stated = _find(cells, self.name_of("type"))
-        is_ours = plain(stated) in TYPES or not self.names
+        is_ours = plain(stated) in TYPES if stated else not self
         fields = {name: cells[name] for name in cells.keys() & (FIELDS if is_ours else _SAME_EVERYWHERE)}
         fields |= {ours: _find(cells, theirs) for ours, theirs in self.names.items()}
         fields["type"] = plain(stated) if stated and (is_ours or "type" in self.names) else "post"
         if fields["type"] == "post":
-            if "kind" in self.names and plain(fields["kind"]) not in _KINDS:
-                del fields["kind"]
-            if "role" in self.names:
-                fields["role"] = "human" if plain(fields["role"]) in _PEOPLE else "agent"
+            if plain(fields.get("kind")) not in _KINDS:
+                fields.pop("kind", None)
+            fields["role"] = "human" if plain(fields.get("role")) in _PEOPLE else "agent"
         return fields
 
 

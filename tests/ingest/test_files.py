@@ -102,6 +102,18 @@ def test_a_mapping_in_a_file_picks_rows_and_people(tmp_path):
     assert [(event.role, event.kind) for event in events] == [("human", None), ("agent", "retraction")]
 
 
+def test_picking_rows_does_not_let_a_foreign_kind_switch_the_classifier_off(tmp_path):
+    row = {"event": "say", "agent": "bo", "text": "hi", "kind": "message", "role": "assistant"}
+    (event,) = events_of(write(tmp_path / "t.jsonl", [row]), "only=event=say")
+    assert (event.kind, event.role) == (None, "agent")
+
+
+def test_a_mapped_time_that_no_row_has_is_not_passed_over(tmp_path):
+    row = {"from": {"name": "bo"}, "body": "hi", "when": 7}
+    events, (problem,) = read(write(tmp_path / "t.jsonl", [row]), *FOREIGN)
+    assert len(events) == 1 and "no row has `at`" in problem
+
+
 def test_a_wrong_mapping_lists_the_fields_that_there_are(tmp_path):
     _, problems = read(
         write(tmp_path / "t.jsonl", [{"who": "bo", "body": "hi"}]), "agent=author", "text=body"

@@ -49,6 +49,12 @@ def test_csv_with_our_own_columns_needs_no_mapping(tmp_path):
     assert (first.kind, second.gate, second.blocking) == ("ruling", "g", True)
 
 
+def test_foreign_words_in_columns_of_our_names_cost_no_row(tmp_path):
+    rows = "type,agent,text,kind,role\nchat,a,hi,message,\n,b,yo,update,critic\npost,c,go,,User\n"
+    events = events_of(write(tmp_path / "t.csv", rows))
+    assert [(event.kind, event.role) for event in events] == [(None, "agent")] * 2 + [(None, "human")]
+
+
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
@@ -81,9 +87,29 @@ def test_a_heading_starts_a_post_unless_it_is_in_a_code_block(tmp_path, saved):
     assert (second.text, second.ts - first.ts) == ("Correction: it is warm.", 120)
 
 
-def test_a_code_block_that_is_never_closed_hides_no_post(tmp_path):
-    path = write(tmp_path / "t.md", "## a\n```py\nx\n## b\n```sh\ny\n```\n## c\nz\n")
+@pytest.mark.parametrize("language", ["sh", ""])
+@pytest.mark.parametrize(
+    "block", ["```py\nx", "```md\n```py\nx\n```\n```", "```\n## x\n```\n\n```\n## y\n```"]
+)
+def test_a_code_block_that_is_never_closed_hides_no_post(tmp_path, block, language):
+    path = write(tmp_path / "t.md", f"## a\n{block}\n## b\n```{language}\ny\n```\n## c\nz\n")
     assert [event.agent for event in events_of(path, "heading=## {agent}")] == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "## 2026-03-01 10:05 cy",
+        "### 2026-03-01 10:05 - cy",
+        "## cy (2026-03-01)",
+        "## 2026-03-01 ~10:05 - cy",
+    ],
+)
+def test_a_dated_heading_of_another_form_is_named_and_joins_no_other_post(tmp_path, heading):
+    chat = f"{CHAT}### Results of 2026-03-01\n## Summary\n{heading}\nMine.\n"
+    events, (problem,) = read(write(tmp_path / "t.md", chat), HEADING)
+    assert events[-1].text.endswith("## Summary") and len(events) == 2
+    assert "t.md:17: a dated heading" in problem
 
 
 def test_a_post_may_start_on_its_headings_line(tmp_path):
