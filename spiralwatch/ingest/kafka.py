@@ -74,6 +74,7 @@ class KafkaWorker:
                 self._complain("database", f"Kafka's records wait, since {problem}")
                 self._stretch.forget()
                 await asyncio.sleep(_RETRY_SECONDS)
+                backlog.note_outage()
             else:
                 self._problems.pop("database", None)
                 backlog.remove(records[:stored])

@@ -65,6 +65,12 @@ class Backlog:
             self._goals.append((-math.inf if self.ends is None else now, ends))
         self.ends = ends
 
+    def note_outage(self) -> None:
+        """However short it was, what piled up meanwhile is a backlog and no burst."""
+        if self.ends is not None:
+            ends = {p: max(end, self.fetched_to.get(p, 0)) for p, end in self.ends.items()}
+            self._goals = deque([(-math.inf, ends)])
+
     def lag_records(self) -> int | None:
         stored = self.stored_to()
         if self.ends is None or len(stored) < len(self.partitions):

@@ -41,6 +41,14 @@ def test_a_burst_is_no_backlog_until_it_has_had_to_wait(idle):
     assert idle.is_behind(10 + BURST_SECONDS + 0.1)
 
 
+def test_what_piled_up_in_a_short_outage_is_a_backlog_at_once(idle):
+    idle.add(0, records(0, range(3)))
+    idle.note_outage()
+    assert idle.is_behind(1)
+    idle.remove(idle.next_records())
+    assert not idle.is_behind(1)
+
+
 def test_a_steady_stream_that_is_never_quite_drained_is_no_backlog(idle):
     for second in range(1, 60):
         waiting = idle.next_records()

@@ -5,7 +5,7 @@ import time
 from tests.resilience.drill import ROUNDS
 from tests.resilience.rig import Topic, is_ready, metric, wait_for_posts, wait_until_ready
 from tests.services.util import wait_until
-from tests.support import alerts, gate, posts
+from tests.support import gate, posts
 
 
 def test_the_broker_stops_and_starts(cluster, kafka, stopped):
@@ -42,12 +42,14 @@ def test_the_database_stops_and_starts(cluster, postgres, stopped):
     worker = cluster.start(workers=2)
     for _ in ROUNDS:
         with stopped(postgres):
-            committed = wait_until(lambda: metric(worker, "database_up") == 0 and cluster.topic.committed())
+            wait_until(lambda: metric(worker, "database_up") == 0)
+            cluster.let_more_be_sent(1)  # the batch that was on its way
+            sent_before = len(cluster.load.acknowledged)
             cluster.let_more_be_sent(1500)
             assert not any(map(is_ready, cluster.workers))
             assert worker.http.post("/v1/events", json=posts(1, 0)).status_code == 503
-            assert sum(metric(each, "kafka_lag_records") for each in cluster.workers) >= 500
-            assert cluster.topic.committed() < committed + 1000  # only what was stored before
+            wait_until(lambda: sum(metric(w, "kafka_lag_records") or 0 for w in cluster.workers) >= 1500)
+            assert cluster.topic.committed() <= sent_before
             assert not cluster.exporters()
         cluster.carry_on()
     cluster.check()
@@ -69,8 +71,7 @@ def test_a_gate_that_closed_while_the_database_was_away_does_not_page(
             topic.send([*posts(5000, 0, mission="closed"), gate("closed", mission="closed")])
             time.sleep(4)
         wait_for_posts(server, 5000, "closed")
-        wait_until(receiver.bodies)
-        assert alerts(server.health("dark"), "GateDark", "firing")
+        wait_until(lambda: any(page["mission"] == "dark" for page in receiver.bodies()))
     assert [page["mission"] for page in receiver.bodies()] == ["dark"]
 
 
