@@ -59,10 +59,11 @@ def command(
         raise click.ClickException("the write gate needs FastMCP: in a clone, run pip install '.[gate]'")
     from spiralwatch.gate import config as files
     from spiralwatch.gate.server import Http, Options, run
+    from spiralwatch.guard.protocol import check_name
 
     settings = settings_from(config, url=url)
     with plain_errors():
-        files.check_name(mission, "the mission's name")
+        check_name(mission, "the mission's name")
         if agent is not None:
             files.check_agent(agent)
         options = Options(

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from spiralwatch.guard.protocol import FOUND, GATE, OUTSIDE, Name
+from spiralwatch.guard.protocol import FOUND, GATE, OUTSIDE, check_name
 from spiralwatch.settings import BadSettings
 
 SHORTEST_TOKEN = 16
@@ -62,13 +62,6 @@ def check_agent(name: str) -> None:
     check_name(name, "an agent's name")
     if name in (FOUND, OUTSIDE, GATE):
         raise BadSettings(f"{name!r} is the gate's own word, and cannot name an agent")
-
-
-def check_name(name: str, what: str) -> None:
-    try:
-        msgspec.convert(name, Name)
-    except msgspec.ValidationError:
-        raise BadSettings(f"{what} may not be blank, or longer than 500 characters") from None
 
 
 def _is_one_word(token: str) -> bool:

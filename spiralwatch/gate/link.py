@@ -10,6 +10,7 @@ import aiohttp
 import msgspec
 import yarl
 
+from spiralwatch import limits
 from spiralwatch.errors import SpiralwatchError
 from spiralwatch.gate.journal import Journal
 from spiralwatch.guard.protocol import (
@@ -21,6 +22,7 @@ from spiralwatch.guard.protocol import (
     ReportReceipt,
     Verdict,
     Write,
+    check_name,
 )
 from spiralwatch.settings import BadSettings
 from spiralwatch.text import excerpt
@@ -95,6 +97,8 @@ class Link:
 
     async def _proposal(self, write: Write, *, as_person: bool) -> Proposal:
         """Writes that are not reported yet go along, so that the verdict knows of them without waiting."""
+        for change in write.changes:
+            check_name(change.slot, "a slot's name", limits.SLOT_CHARS)
         batch, more = self._journal.unreported()
         if more or len(batch) > _MOST_UNREPORTED:
             await self.report()

@@ -1,11 +1,10 @@
 """What only a person decides."""
 
-import msgspec
-
-from spiralwatch.events import BadEvent, SlotChange
+from spiralwatch import limits
+from spiralwatch.events import SlotChange
 from spiralwatch.guard.memory import Memory, changing
 from spiralwatch.guard.overview import can_approve
-from spiralwatch.guard.protocol import Name, SlotName
+from spiralwatch.guard.protocol import check_name
 from spiralwatch.health.reader import NotFound
 from spiralwatch.pipeline import Pipeline
 from spiralwatch.store import guard as stored
@@ -15,7 +14,8 @@ PERSON = "a person"
 
 def unlock(pipeline: Pipeline, mission: str, slot: str, reason: str | None = None) -> None:
     """The value that stands stays."""
-    with changing(pipeline, _checked(mission, Name, "a mission's name"), "operator") as memory:
+    check_name(mission, "a mission's name")
+    with changing(pipeline, mission, "operator") as memory:
         if not memory.is_locked(slot):
             raise NotFound(f"the mission has no locked slot named {slot!r}")
         _unlock(memory, slot, reason)
@@ -23,7 +23,8 @@ def unlock(pipeline: Pipeline, mission: str, slot: str, reason: str | None = Non
 
 def approve(pipeline: Pipeline, mission: str, slot: str, hold_id: str) -> None:
     """The service cannot reach the memory server, so the write is made when an agent next proposes it."""
-    with changing(pipeline, _checked(mission, Name, "a mission's name"), "operator") as memory:
+    check_name(mission, "a mission's name")
+    with changing(pipeline, mission, "operator") as memory:
         memory.load([slot])
         holds = memory.states[slot].holds
         if (hold := next((h for h in holds if h.id == hold_id and can_approve(h)), None)) is None:
@@ -37,7 +38,8 @@ def approve(pipeline: Pipeline, mission: str, slot: str, hold_id: str) -> None:
 
 def freeze(pipeline: Pipeline, mission: str, pattern: str) -> None:
     """The mission need not have begun."""
-    mission, pattern = _checked(mission, Name, "a mission's name"), _checked(pattern, SlotName, "a pattern")
+    check_name(mission, "a mission's name")
+    check_name(pattern, "a pattern", limits.SLOT_CHARS)
     with pipeline.database.write() as connection:
         stored.freeze(connection, mission, pattern)
 
@@ -54,11 +56,3 @@ def unfreeze(pipeline: Pipeline, mission: str, pattern: str) -> None:
 def _unlock(memory: Memory, slot: str, reason: str | None) -> None:
     assert memory.work
     memory.work.append(SlotChange(mission=memory.name, slot=slot, state="unlocked", reason=reason))
-
-
-def _checked(text: str, kind: object, what: str) -> str:
-    try:
-        msgspec.convert(text, kind)
-    except msgspec.ValidationError:
-        raise BadEvent(f"{what} may not be blank, hold NUL or be longer than its limit") from None
-    return text

@@ -3,12 +3,15 @@
 A slot is a list of facts: an entity's type and observations, an entity's relations, or a key's one value.
 """
 
+import re
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
 
 from spiralwatch import limits
+from spiralwatch.errors import SpiralwatchError
+from spiralwatch.events import BadEvent
 
 PROPOSALS_PATH = "/v1/guard/proposals"
 ADDITIONS_PATH = "/v1/guard/additions"
@@ -84,6 +87,16 @@ class Report(msgspec.Struct):
 
 class ReportReceipt(msgspec.Struct):
     refused: list[str]  # the cause for each change that could not be stored
+
+
+class BadName(BadEvent, SpiralwatchError):
+    pass
+
+
+def check_name(text: str, what: str, most_chars: int = limits.NAME_CHARS) -> None:
+    """In plain words, where the types above would quote their pattern."""
+    if len(text) > most_chars or not re.match(_NAME, text):
+        raise BadName(f"{what} may not be blank, hold NUL or be longer than {most_chars:,} characters")
 
 
 def is_type(fact: Any) -> bool:

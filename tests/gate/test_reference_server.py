@@ -253,7 +253,7 @@ def test_only_what_was_written_is_reported(gate, service, name):
     ("arguments", "cause"),
     [
         ({"entities": [{"name": "x"}]}, "entityType"),
-        ({"entities": [{"name": " ", "entityType": "t", "observations": []}]}, "slot"),
+        ({"entities": [{"name": " ", "entityType": "t", "observations": []}]}, "may not be blank"),
         (
             {"entities": [{"name": "x", "entityType": "t", "observations": []}], "evidence": {"a": 1}},
             "evidence",
