@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Insert, bindparam, select
 from spiralwatch.detectors.archive import LOOK_BACK_POSTS, Archive, Entry, RowKey, Space, T
 from spiralwatch.detectors.posts import PostRecord
 from spiralwatch.events import Event, encode_event, load_event
-from spiralwatch.store.bulk import Bulk, binary_keys
+from spiralwatch.store.bulk import Bulk, BulkInsert, binary_keys
 from spiralwatch.store.database import chunks, insert_into
 from spiralwatch.store.tables import CONCESSION, REVISION, UNREAD, events, rows
 
@@ -160,7 +160,7 @@ def _upsert_row(connection: Connection) -> Insert:
 
 
 _PUT_ROWS = Bulk(_upsert_row, ["key", "value"])
-_ADD_EVENTS = Bulk(lambda _: events.insert(), ["mission_id", "seq", "key", "ts", "marks", "record", "body"])
+_ADD_EVENTS = BulkInsert(events)
 
 
 def save_events(connection: Connection, archives: Sequence[SqlArchive]) -> None:

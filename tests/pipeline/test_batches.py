@@ -1,6 +1,10 @@
+import pytest
+from sqlalchemy import func, select
+
 from spiralwatch.pipeline import work
 from spiralwatch.pipeline.paging import HOLD_SECONDS
-from tests.support import event, post, posts
+from spiralwatch.store.database import Unavailable
+from tests.support import Harness, event, post, posts
 
 
 def test_a_replay_that_ends_in_a_duplicate_still_ends(harness):
@@ -22,3 +26,19 @@ def test_new_missions_in_one_batch_learn_from_those_that_ended_before_them_in_it
     assert harness.health("early")["corrections"]["baseline_source"] == "default"
     assert harness.health("late 499")["corrections"]["baseline_source"] == "learned"
     assert len(choices) == 11  # and not once for each mission
+
+
+def test_a_connection_that_is_lost_as_the_events_are_written_is_an_outage(postgres, monkeypatch):
+    save = work.save_events
+
+    def cut_off_and_save(connection, archives):
+        with harness.database.read() as other:
+            pid = connection.scalar(select(func.pg_backend_pid()))
+            other.execute(select(func.pg_terminate_backend(pid, 5000)))
+        save(connection, archives)
+
+    with Harness(database=postgres.new_database()) as harness:
+        with monkeypatch.context() as patch, pytest.raises(Unavailable):
+            patch.setattr(work, "save_events", cut_off_and_save)
+            harness.send(posts(10, 0))
+        assert harness.send(posts(10, 0)).accepted == harness.health()["posts"] == 10
