@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, AnyHttpUrl, Field, Secret, SecretStr, ValidationError
+from pydantic import AfterValidator, AnyHttpUrl, Field, Secret, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from spiralwatch.errors import SpiralwatchError
@@ -142,6 +142,12 @@ class Settings(BaseSettings):
     """The judge's budget."""
     judge_timeout_seconds: float = Field(30, gt=0)
     """How long the judge may take over one post."""
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, port: Any) -> Any:
+        """Kubernetes sets SPIRALWATCH_PORT=tcp://… in every pod beside a Service of that name."""
+        return cls.model_fields["port"].default if str(port).startswith("tcp://") else port
 
     def offline(self) -> "Settings":
         """The same detectors, with nothing that reaches another machine or deletes data."""

@@ -44,7 +44,7 @@ def command(
     config: Path | None,
     server: tuple[str, ...],
 ) -> None:
-    """Guard an MCP memory server against writes that undo a correction.
+    """Stop reversals in front of an MCP memory server.
 
     SERVER is its command line or its URL:
 

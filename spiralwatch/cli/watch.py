@@ -56,7 +56,7 @@ def command(
     once: bool,
     config: Path | None,
 ) -> None:
-    """Follow a JSON Lines, CSV or Markdown log, and send each new event to the service."""
+    """Follow a JSON Lines, CSV or Markdown log, live."""
     import platformdirs
 
     from spiralwatch.client.transport import DeliveryError, open_transport

@@ -96,6 +96,12 @@ class _LastClose(msgspec.Struct, omit_defaults=True):
     stated: bool = True
     outcome: str | None = None
 
+    def overtook(self, opened: Gate, ts: float) -> bool:
+        if self.stated and opened.ts is not None:
+            return ts <= self.at
+        # Sources cancel a gate as a precaution, just before they may open it.
+        return self.outcome != "cancelled" and ts <= self.at + OVERTAKING_SECONDS
+
 
 LAST_CLOSE = Space("gate", _LastClose)
 
@@ -155,8 +161,7 @@ class Gates(Detector):
             gate.gate, kind, ctx.ts, dark_at, ctx.seq, split, gate.blocking, gate.agent, gate.waits_on
         )
         if last := ctx.archive.get(LAST_CLOSE, gate.gate):
-            leeway = 0 if last.stated and gate.ts is not None else OVERTAKING_SECONDS
-            if last.opened_at is None and ctx.ts <= last.at + leeway:
+            if last.opened_at is None and last.overtook(gate, ctx.ts):
                 return self._close(wait, last.at, last.outcome, ctx)
             if last.opened_at == gate.ts and ctx.ts < last.at:
                 return None  # a late copy of the open that has been closed

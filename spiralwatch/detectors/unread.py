@@ -7,6 +7,7 @@ from spiralwatch.detectors.tally import WINDOW_POSTS
 from spiralwatch.events import Post
 
 FIRES_AT, CLEARS_BELOW = 0.3, 0.15  # of the latest posts
+_LEAST_UNREAD = 3  # unless that is all there is
 _EVIDENCE_POSTS = 5
 
 
@@ -28,10 +29,11 @@ class Unread(Detector):
 
     def _decide(self, ctx: Context) -> None:
         unread, posts, at = len(self.latest), min(ctx.tally.posts, WINDOW_POSTS), max(ctx.clock, ctx.ts)
-        if unread >= FIRES_AT * posts:
+        is_stray = unread < min(_LEAST_UNREAD, posts)
+        if unread >= FIRES_AT * posts and not is_stray:
             summary = f"{unread} of the last {posts} posts could not be read, and are left out of the share"
             ctx.alerts.fire(
                 POSTS_UNREAD, "", at, summary, evidence=sorted(self.latest.values())[-_EVIDENCE_POSTS:]
             )
-        elif unread < CLEARS_BELOW * posts:
+        elif is_stray or unread < CLEARS_BELOW * posts:
             ctx.alerts.release(POSTS_UNREAD, "", at)

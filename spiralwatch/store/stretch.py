@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, select, text
+from sqlalchemy import ColumnExpressionArgument, Connection, bindparam, func, literal_column, select
 
 from spiralwatch.detectors.archive import Entry
 from spiralwatch.store.archive import ENTRY, to_entry
@@ -13,9 +13,9 @@ LOOK_BACK_EVENTS = 20_000
 
 Kind = Literal["posts", "marked posts", "others"]
 _SIZE = func.length(events.c.body)
-_OF_KIND = {
+_OF_KIND: dict[str, ColumnExpressionArgument[bool]] = {
     "posts": events.c.record.is_not(None),
-    "marked posts": text("marks > 0"),  # spelled as the index is
+    "marked posts": events.c.marks > literal_column("0"),  # no parameter, or the partial index is not used
     "others": events.c.record.is_(None),
 }
 _OF_MISSION = events.c.mission_id == bindparam("mission")
@@ -55,4 +55,5 @@ def log_bytes(connection: Connection, mission_id: int) -> int:
 
 
 def arrived_at(connection: Connection, mission_id: int) -> float | None:
-    return connection.scalar(_ARRIVED_AT, {"mission": mission_id})
+    arrived: float | None = connection.scalar(_ARRIVED_AT, {"mission": mission_id})
+    return arrived

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from typing import Literal, NamedTuple
 
 from spiralwatch.detectors.archive import Archive, Entry
-from spiralwatch.detectors.residue import RULES
 from spiralwatch.detectors.reversals import SLOTS
 from spiralwatch.detectors.rules import parts_held, rule_of
+from spiralwatch.detectors.slot_rules import RULES
 from spiralwatch.events import MemoryWrite, SlotChange
 from spiralwatch.suspects.assertion import Assertion
 from spiralwatch.suspects.claims import Claim, vocabulary

@@ -173,6 +173,11 @@ def test_unread_posts_are_left_out_and_never_look_healthy(harness):
     assert health["corrections"]["share"] == pytest.approx(2 / 3)
 
 
+def test_a_stray_unread_post_is_counted_and_raises_nothing(harness):
+    harness.send(post(), post(None, text="unread"))
+    assert (harness.health()["unread"], harness.health()["alerts"]) == (1, [])
+
+
 def test_the_timeline_is_bounded_and_follows_the_share(harness):
     harness.send(posts(3000, 0.1), posts(3000, 0.4))
     points = harness.reader.timeline("m")

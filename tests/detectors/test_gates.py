@@ -73,6 +73,11 @@ def test_a_gate_may_open_again_and_asking_again_does_not_restart_the_wait(harnes
     assert (gates["open"], gates["closed"], gates["oldest_open_seconds"]) == (1, 1, 600)
 
 
+def test_a_precautionary_cancel_does_not_swallow_the_open_after_it(harness):
+    harness.send(gate("closed", outcome="cancelled"), gate("opened"))
+    assert harness.health()["gates"]["open"] == 1
+
+
 def test_one_timestamp_years_ahead_ages_no_gate(harness):
     harness.send(gate("opened"), post(ts="2099-01-01T00:00:00Z"), post(ts=10**25))
     harness.wait(10)
