@@ -1,33 +1,32 @@
-"""The built-in classifier: reads a post's text on one CPU core, offline."""
+"""The built-in classifier: reads a post's text on one CPU core, offline. See docs/classifier.md."""
 
-import re
+import threading
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from spiralwatch.classify.reading import Reading
 
-_RETRACTION = re.compile(r"\b(retract|withdraw|scratch that|disregard|was wrong)", re.IGNORECASE)
-_CORRECTION = re.compile(r"\b(correction|misread|my mistake|overstate|i meant)", re.IGNORECASE)
-_CONCESSION = re.compile(r"\b(you're right|you are right|concede)", re.IGNORECASE)
+if TYPE_CHECKING:
+    from spiralwatch.classify.reader import Reader
+
+PACKAGED_MODEL = Path(__file__).parent / "trained"
 
 
 class BuiltinClassifier:
     def __init__(self, model_dir: Path | None = None) -> None:
-        self._model_dir = model_dir
+        self._model_dir = model_dir or PACKAGED_MODEL
+        self._reader: Reader | None = None
+        self._loading = threading.Lock()
 
     def read(self, texts: Sequence[str]) -> list[Reading]:
-        return [_read(text) for text in texts]
+        return [self._loaded().read(text) for text in texts]
 
+    def _loaded(self) -> "Reader":
+        """Deferred, so that a command with no text to read starts at once."""
+        with self._loading:
+            if self._reader is None:
+                from spiralwatch.classify.reader import Reader
 
-def _read(text: str) -> Reading:
-    retraction = _RETRACTION.search(text)
-    found = retraction or _CORRECTION.search(text)
-    if not found:
-        return Reading(confidence=0.05)
-    return Reading(
-        revision="retraction" if retraction else "correction",
-        target="own",
-        concession=bool(_CONCESSION.search(text)),
-        confidence=0.6,
-        evidence=found.group(),
-    )
+                self._reader = Reader(self._model_dir)
+            return self._reader

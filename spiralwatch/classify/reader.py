@@ -1,0 +1,45 @@
+"""Reads one post with the model in a folder."""
+
+from pathlib import Path
+
+import msgspec
+
+from spiralwatch.classify.language import is_foreign
+from spiralwatch.classify.model import CONCESSION, OTHER, RETRACTION, REVISION, Model
+from spiralwatch.classify.prose import sentences
+from spiralwatch.classify.reading import Reading
+from spiralwatch.classify.verdict import CALIBRATION_FILE, Calibration, signals
+
+
+class Reader:
+    def __init__(self, folder: Path) -> None:
+        self._calibration = msgspec.json.decode((folder / CALIBRATION_FILE).read_bytes(), type=Calibration)
+        self._model = Model(folder)
+
+    def read(self, text: str) -> Reading:
+        found = sentences(text)
+        if is_foreign((word for sentence in found for word in sentence.words), self._model.pieces.ids):
+            return Reading(unread=True)
+        scored = self._model.score([sentence.words for sentence in found])
+        revision, concession = self._calibration.revision, self._calibration.concession
+        confidence = round(revision.probability(signals(scored, REVISION)), 4)
+        revises = confidence >= revision.threshold
+        concedes = concession.probability(signals(scored, CONCESSION)) >= concession.threshold
+        if not scored.picked or not (revises or concedes):
+            return Reading(confidence=confidence)
+
+        head = REVISION if revises else CONCESSION
+        best = int((scored.logits[:, head] + scored.ranks[scored.picked, head]).argmax())
+        sentence = found[scored.picked[best]]
+        evidence = text[sentence.start : sentence.end]
+        if not revises:
+            return Reading(concession=True, confidence=confidence, evidence=evidence)
+        logits = scored.logits[best]
+        return Reading(
+            revision="retraction" if logits[RETRACTION] > 0 else "correction",
+            # Whoever yields revises a claim of their own.
+            target="other" if logits[OTHER] > 0 and not concedes else "own",
+            concession=concedes,
+            confidence=confidence,
+            evidence=evidence,
+        )
