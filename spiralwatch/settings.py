@@ -4,7 +4,16 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, AnyHttpUrl, Field, Secret, SecretStr, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    AnyHttpUrl,
+    DirectoryPath,
+    Field,
+    Secret,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from spiralwatch.errors import SpiralwatchError
@@ -126,7 +135,7 @@ class Settings(BaseSettings):
     github_blocking: bool = False
     """Whether a waiting review blocks the team, and so pages."""
 
-    model_dir: Path | None = None
+    model_dir: DirectoryPath | None = None
     """A classifier that you trained yourself. Unset: the built-in one."""
     judge: Literal["openai", "anthropic"] | None = None
     """The protocol of an LLM judge. Unset: no judge, and no post leaves the machine."""

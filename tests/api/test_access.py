@@ -105,6 +105,7 @@ def test_with_no_token_plain_curl_works(harness, host):
         ({"host": "::", "agent_token": "hunter2"}, "without a token"),
         ({"reader_token": "hunter2"}, "protect nothing"),
         ({"token": "hunter2", "agent_token": "hunter2"}, "must all differ"),
+        ({"model_dir": "."}, "cannot load the classifier"),
         ({"webhook_url": "hunter2"}, "`webhook_url`"),
         ({"database": "mysql://me:hunter2@localhost/x"}, "must look like"),
         ({"database": "postgresql://me:hunter2@127.0.0.1:1/x"}, "database is unavailable"),
