@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import faust
+from faust.app import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ServiceT
 from mode.threads import WorkerThread
@@ -68,7 +69,7 @@ class _Transport(driver.Transport):
     Consumer = _Consumer
 
 
-class _ConsumerOnly(faust.App.BootStrategy):  # type: ignore[misc,name-defined]
+class _ConsumerOnly(BootStrategy):
     def server(self) -> Iterable[ServiceT]:
         return [self.app.consumer]
 
@@ -125,7 +126,7 @@ def credentials(settings: Settings) -> faust.SASLCredentials | faust.SSLCredenti
         return faust.SASLCredentials(
             username=login[0], password=login[1], ssl_context=tls, mechanism=settings.kafka_sasl_mechanism
         )
-    return tls and faust.SSLCredentials(tls)
+    return faust.SSLCredentials(tls) if tls else None
 
 
 class LibraryErrors(logging.Handler):
