@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, select, text, tuple_
+from sqlalchemy import Connection, bindparam, func, select, tuple_
 
 from spiralwatch.alerts.episodes import Episode
 from spiralwatch.detectors.archive import Entry
@@ -12,7 +12,7 @@ from spiralwatch.detectors.mission import Mission
 from spiralwatch.store.archive import ENTRY, to_entry
 from spiralwatch.store.database import AnyRow
 from spiralwatch.store.missions import load_episode, load_mission
-from spiralwatch.store.tables import dead_letters, episodes, events, missions
+from spiralwatch.store.tables import MARKED, RARELY_MARKED, REVISION, dead_letters, episodes, events, missions
 
 _MISSIONS = select(*missions.c["id", "state", "silenced_until", "rank"])
 _BY_NAME = _MISSIONS.where(missions.c.name == bindparam("name"))
@@ -107,8 +107,8 @@ def latest_entries(
         query = query.where(events.c.seq < before)
     if marks:
         query = query.where(
-            text("marks > 0"), events.c.marks.bitwise_and(marks) > 0
-        )  # spelled as the index is
+            MARKED if marks & REVISION else RARELY_MARKED, events.c.marks.bitwise_and(marks) > 0
+        )
     elif marks is not None:
         query = query.where(events.c.record.is_not(None))
     return [to_entry(row) for row in connection.execute(query)]

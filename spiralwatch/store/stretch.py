@@ -2,11 +2,11 @@
 
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnExpressionArgument, Connection, bindparam, func, literal_column, select
+from sqlalchemy import ColumnExpressionArgument, Connection, bindparam, func, select
 
 from spiralwatch.detectors.archive import Entry
 from spiralwatch.store.archive import ENTRY, to_entry
-from spiralwatch.store.tables import events, missions
+from spiralwatch.store.tables import MARKED, events, missions
 
 LARGEST_EVENT_BYTES = 100_000  # a larger one is passed over
 LOOK_BACK_EVENTS = 20_000
@@ -15,7 +15,7 @@ Kind = Literal["posts", "marked posts", "others"]
 _SIZE = func.length(events.c.body)
 _OF_KIND: dict[str, ColumnExpressionArgument[bool]] = {
     "posts": events.c.record.is_not(None),
-    "marked posts": events.c.marks > literal_column("0"),  # no parameter, or the partial index is not used
+    "marked posts": MARKED,
     "others": events.c.record.is_(None),
 }
 _OF_MISSION = events.c.mission_id == bindparam("mission")

@@ -60,6 +60,8 @@ missions = Table(
 )
 
 REVISION, CONCESSION, UNREAD = 1, 2, 4  # the bits of `events.marks`
+# A query uses a partial index only if it has the index's own condition, with no parameter.
+MARKED, RARELY_MARKED = text("marks > 0"), text("marks > 1")
 
 events = Table(
     "events",
@@ -71,12 +73,13 @@ events = Table(
     Column("marks", SmallInteger, nullable=False),
     Column("record", LargeBinary),  # of a post
     Column("body", LargeBinary, nullable=False),
+    Index("ix_events_marked", "mission_id", "seq", sqlite_where=MARKED, postgresql_where=MARKED),
     Index(
-        "ix_events_marked",
+        "ix_events_rarely_marked",
         "mission_id",
         "seq",
-        sqlite_where=text("marks > 0"),
-        postgresql_where=text("marks > 0"),
+        sqlite_where=RARELY_MARKED,
+        postgresql_where=RARELY_MARKED,
     ),
 )
 

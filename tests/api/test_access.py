@@ -11,7 +11,7 @@ from tests.support import Harness, cli, event, post
 TOKENS = {"token": "op-secret", "agent_token": "agent-secret", "reader_token": "reader-secret"}
 # Written out, so that a route cannot open itself up.
 OPEN = {"/healthz", "/readyz", "/login", "/logout", "/v1/hooks/slack", "/v1/hooks/github"}
-FOR_AGENTS = re.compile(r"POST /v1/(events|hooks/claude-code|gate/.*)")
+FOR_AGENTS = re.compile(r"POST /v1/(events|hooks/claude-code|guard/(proposals|additions|writes))")
 
 
 def every_route():

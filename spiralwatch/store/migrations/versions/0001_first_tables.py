@@ -38,14 +38,11 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("mission_id", "seq"),
         sa.UniqueConstraint("key"),
     )
-    op.create_index(
-        "ix_events_marked",
-        "events",
-        ["mission_id", "seq"],
-        unique=False,
-        sqlite_where=sa.text("marks > 0"),
-        postgresql_where=sa.text("marks > 0"),
-    )
+    for name, where in (
+        ("ix_events_marked", sa.text("marks > 0")),
+        ("ix_events_rarely_marked", sa.text("marks > 1")),
+    ):
+        op.create_index(name, "events", ["mission_id", "seq"], sqlite_where=where, postgresql_where=where)
     op.create_table(
         "fleet",
         sa.Column("uid", sa.Text(), nullable=False),
