@@ -32,7 +32,7 @@ def _mission(number, rng):
             yield gate("opened" if step % 25 == 5 else "closed", f"review {step // 25}")
         if step % 40 == 0:
             yield event("criterion", criterion=f"criterion {step}")
-        if step % 97 == 96:
+        if step % 37 == 3:
             yield event("poison")
 
 
