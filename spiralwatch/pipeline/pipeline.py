@@ -16,6 +16,7 @@ from spiralwatch.detectors.mission import refs_needed, rows_needed
 from spiralwatch.detectors.posts import needs_reading
 from spiralwatch.events import BadEvent, Event, Post
 from spiralwatch.pipeline.paging import HOLD_SECONDS
+from spiralwatch.pipeline.reading import read_all
 from spiralwatch.pipeline.work import Work
 from spiralwatch.settings import Settings
 from spiralwatch.store import intake
@@ -188,7 +189,9 @@ class Pipeline:
             for index in intake.already_stored(connection, places):
                 del posts[index]
         try:
-            return dict(zip(posts, self.classifier.read([post.text for post in posts.values()]), strict=True))
+            return dict(
+                zip(posts, read_all(self.classifier, [post.text for post in posts.values()]), strict=True)
+            )
         except Exception:
             log.exception("the classifier failed on a batch, whose posts are now read one by one")
             return {}

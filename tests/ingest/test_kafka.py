@@ -133,12 +133,8 @@ def test_a_topic_that_is_made_again_is_read_from_its_start(kafka, serve):
 
 
 class SlowClassifier(ScriptedClassifier):
-    def __init__(self):
-        self.batches = []
-
     def read(self, texts):
-        self.batches.append(len(texts))
-        time.sleep(len(texts) / 100)
+        time.sleep(len(texts) / 40)
         return super().read(texts)
 
 
@@ -158,7 +154,19 @@ def test_a_gate_whose_close_is_in_the_backlog_does_not_page(kafka, receiver):
             asyncio.run(until_paged(harness.service))
             assert harness.health("busy")["posts"] == 400
     assert [(page["mission"], page["name"]) for page in receiver.bodies()] == [("dark", "GateDark")]
-    assert max(classifier.batches) <= 32
+
+
+def as_records(values):
+    return [
+        SimpleNamespace(topic="t", partition=0, offset=offset, timestamp=-1, value=encoded(value))
+        for offset, value in enumerate(values)
+    ]
+
+
+def test_a_batch_is_short_where_there_is_text_to_classify(harness):
+    assert store_some(harness.pipeline, as_records([post(kind=None)] * 1000)) == 32
+    assert store_some(harness.pipeline, as_records([post(kind=None, text="word " * 2000)] * 1000)) == 2
+    assert store_some(harness.pipeline, as_records([post(text="word " * 200)] * 1000)) == 1000
 
 
 def test_an_event_that_breaks_its_transaction_costs_only_itself(harness, monkeypatch):
@@ -171,11 +179,7 @@ def test_an_event_that_breaks_its_transaction_costs_only_itself(harness, monkeyp
 
     monkeypatch.setattr(work, "save_events", refuse_markers)
     values = [*posts(5, 0), event("marker", name="x"), *posts(5, 0)]
-    records = [
-        SimpleNamespace(topic="t", partition=0, offset=offset, timestamp=-1, value=encoded(value))
-        for offset, value in enumerate(values)
-    ]
-    assert store_some(harness.pipeline, records) == 11
+    assert store_some(harness.pipeline, as_records(values)) == 11
     assert harness.health()["events"] == 10
     (letter,) = harness.http.get("/v1/dead-letters").json()["dead_letters"]
     assert json.loads(letter["payload"])["type"] == "marker"
