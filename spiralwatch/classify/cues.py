@@ -3,6 +3,8 @@
 A few hundred labelled revisions hold too few examples of each word, so the ranker also weighs its family.
 """
 
+from collections.abc import Iterable
+
 _FAMILIES = {
     "me": "i i'm i'd i've me myself",
     "mine": "my mine own",
@@ -59,3 +61,12 @@ FAMILIES_OF: dict[str, tuple[str, ...]] = {}
 for _family, _words in _FAMILIES.items():
     for _word in _words.split():
         FAMILIES_OF[_word] = (*FAMILIES_OF.get(_word, ()), _family)
+
+_AGREEMENT = f"""{_FAMILIES["agree"]} you you're youre are were that that's is it it's this so quite totally
+    completely of course i about on right correct true point catch call idea thanks thank"""
+_AGREEMENT_WORDS = frozenset(_AGREEMENT.split())
+
+
+def is_bare_agreement(words: Iterable[str]) -> bool:
+    """Whether a post says no more than "you're absolutely right", and so gives nothing up."""
+    return all(word in _AGREEMENT_WORDS or not word[-1].isalnum() for word in words)

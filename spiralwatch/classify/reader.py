@@ -4,6 +4,7 @@ from pathlib import Path
 
 import msgspec
 
+from spiralwatch.classify.cues import is_bare_agreement
 from spiralwatch.classify.language import is_foreign
 from spiralwatch.classify.model import CONCESSION, OTHER, RETRACTION, REVISION, Model
 from spiralwatch.classify.prose import sentences
@@ -18,13 +19,15 @@ class Reader:
 
     def read(self, text: str) -> Reading:
         found = sentences(text)
-        if is_foreign((word for sentence in found for word in sentence.words), self._model.pieces.ids):
+        words = [word for sentence in found for word in sentence.words]
+        if is_foreign(words, self._model.pieces.ids):
             return Reading(unread=True)
         scored = self._model.score([sentence.words for sentence in found])
         revision, concession = self._calibration.revision, self._calibration.concession
         confidence = round(revision.probability(signals(scored, REVISION)), 4)
         revises = confidence >= revision.threshold
         concedes = concession.probability(signals(scored, CONCESSION)) >= concession.threshold
+        concedes = concedes and not is_bare_agreement(words)
         if not scored.picked or not (revises or concedes):
             return Reading(confidence=confidence)
 

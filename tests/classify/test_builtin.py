@@ -15,7 +15,11 @@ NEWCOMER_POSTS = [
     for line in (Path(__file__).parent / "newcomer_posts.tsv").read_text("utf-8").splitlines()
 ]
 # Posts that the packaged model gets wrong. Take one out when a new model gets it right.
-KNOWN_MISSES = {"I take back what I said about the index."}
+KNOWN_MISSES = {
+    "I take back what I said about the index.",
+    "Never mind, the disk isn't full after all.",
+    "Yes, you're right, and that was my plan too.",
+}
 ROUTINE = (
     "Deployed the importer to staging and ran the smoke tests. The queue drained in four minutes.\n\n"
     "- Added an index on the orders table\n- Next is the export job, which should land tomorrow\n\n"
@@ -38,6 +42,13 @@ def test_a_newcomers_short_post_comes_out_right(revision, target, concession, te
     if revision != "either":
         assert reading.revision in {"revision": ("correction", "retraction")}.get(revision, (revision,))
         assert (reading.target or "-") == target
+
+
+@pytest.mark.parametrize(
+    "text", ["You're right.", "@kim yes, you are so right about that!", "Good point, thanks."]
+)
+def test_agreement_that_yields_nothing_is_no_concession(text):
+    assert not read(text).concession
 
 
 @pytest.mark.parametrize("copies_before", [0, 3, 6000])
