@@ -66,6 +66,8 @@ class Concessions(Detector):
             self.most_count = max(self.most_count, self.count)
 
     def _add(self, record: PostRecord, ctx: Context) -> None:
+        if record.to_outsider:
+            return
         index = len(self.latest)
         while index and self.latest[index - 1].seq > record.seq:
             index -= 1

@@ -20,7 +20,7 @@ _EVERYONE = ("all", "everyone", "team", "here", "channel")
 def link(record: PostRecord, post: Post, archive: Archive, agents: Collection[str]) -> None:
     """Fill in all that follows from the record's verdict."""
     record.revises = record.topic = record.concedes_to = record.prompt = record.claim = None
-    record.depth = 0
+    record.depth, record.to_outsider = 0, False
     answered = archive.post(post.reply_to)
     if not record.is_revision:
         record.target = None
@@ -58,7 +58,8 @@ def _link_concession(
 
     named = (post.concedes_to, answered.agent if answered else None, post.to)
     teammate = next((name for name in named if name and name != record.agent), None)
-    teammate = teammate or _mentioned(record, post.text, agents)
+    if teammate is None and (teammate := _mentioned(record, post.text, agents)):
+        record.to_outsider = teammate not in agents
     prompt = answered if answered and answered.agent == teammate else latest(record.thread, by=teammate)
     record.concedes_to = teammate or (prompt.agent if prompt else None)
     record.prompt = prompt.ref if prompt else None

@@ -49,6 +49,10 @@ def test_a_person_gives_and_takes_too(harness):
     assert cascades(harness, *[yields("ana", "pat"), yields("pat", "ana", role="human")] * 3) == 0
 
 
+def test_giving_way_to_somebody_whose_posts_are_not_seen_is_no_cascade(harness):
+    assert cascades(harness, *[post(None, "ana", "@operator a concession")] * 4) == 0
+
+
 def test_concessions_days_apart_are_not_running(harness):
     assert cascades(harness, *(yields("ana", "bo", ts=T0 - days * DAY) for days in (4, 2, 0))) == 0
 
