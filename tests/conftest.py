@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from tests.support import Harness, Receiver, Server
 
 pytest_plugins = ["tests.services.fixtures"]
+pytest.register_assert_rewrite("tests.resilience.drill", "tests.resilience.rig")
 
 settings.register_profile(
     "seeded",

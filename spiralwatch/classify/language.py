@@ -15,7 +15,7 @@ _ENGLISH = _word_set(
 )
 # Common words of other languages. The encoder's vocabulary holds many of them, so it would call them English.
 _FOREIGN = _word_set(
-    """el la los las del de que en una un es por para con pero como lo le se su mi al ya hay fue muy sin yo
+    """el la los las del de que en una un es por para con pero como lo le se su mi al ya hay fue muy sin
     gracias hola les des du une est et je ne pas il nous vous dans sur avec ce cette qui au aux sont mais ai
     tu ma mon merci oui der das und ist nicht ich ein eine zu mit den dem auf sich auch von wir sie im aber
     oder wie sind noch nur kein keine mein meine habe danke ja nein di che non della sono ho gli nel da ha

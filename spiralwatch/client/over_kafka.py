@@ -120,6 +120,10 @@ class KafkaTransport(Transport):
             )
         if "CERTIFICATE_VERIFY_FAILED" in cause:
             return DeliveryError(f"no TLS connection to {self.name}: {cause}; check `kafka_ca_file`")
+        if "sasl_mechanism" in self._options and "disconnected" in cause:  # its refusal can get lost
+            cause += (
+                "; a broker also hangs up on a wrong login, so check `kafka_username` and `kafka_password`"
+            )
         retryable = getattr(error, "retriable", True) or isinstance(error, errors.IllegalStateError)
         return DeliveryError(
             f"cannot deliver to {self.name}: {cause}", retryable=retryable, uncertain=uncertain

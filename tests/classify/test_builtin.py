@@ -164,3 +164,8 @@ def test_a_folder_without_a_model_is_named_in_the_error(tmp_path):
 
 def test_the_packaged_model_is_at_most_40_mb():
     assert sum(path.stat().st_size for path in PACKAGED_MODEL.iterdir()) <= 40_000_000
+
+
+@pytest.mark.parametrize("text", ["hi", "yo", "hey", "ty"])
+def test_a_greeting_is_not_foreign(text):
+    assert not read(text).unread

@@ -84,7 +84,7 @@ def test_tls_and_a_login_with_no_password_in_the_log(broker, topic, mechanism, c
 
 @pytest.mark.parametrize(
     ("change", "advice"),
-    [({"kafka_password": "wrong"}, "refused the login"), ({"kafka_ca_file": None}, "`kafka_ca_file`")],
+    [({"kafka_password": "wrong"}, "`kafka_password`"), ({"kafka_ca_file": None}, "`kafka_ca_file`")],
 )
 def test_a_wrong_password_or_certificate_is_named(broker, topic, change, advice, monkeypatch):
     monkeypatch.setattr(over_kafka, "CONNECT_TIMEOUT_S", 1.5)
@@ -93,7 +93,8 @@ def test_a_wrong_password_or_certificate_is_named(broker, topic, change, advice,
         pytest.raises(DeliveryError, match=advice) as raised,
     ):
         transport.send([post("hello")])
-    assert not raised.value.retryable
+    # Only a hang-up, which may as well be a broker that is restarting, is worth another try.
+    assert raised.value.retryable == ("hangs up" in str(raised.value))
 
 
 def test_a_program_that_forks_and_just_ends_delivers_everything_once(broker, topic):

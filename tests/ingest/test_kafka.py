@@ -195,7 +195,8 @@ def test_a_senseless_address_stops_the_start(address, tmp_path):
 
 class TestTlsAndSasl:
     @pytest.fixture(scope="class")
-    def broker(self):
+    @classmethod
+    def broker(cls):
         with Kafka(sasl_ssl=True) as running:
             yield running
 

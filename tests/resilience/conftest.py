@@ -2,10 +2,8 @@ import contextlib
 
 import pytest
 
-pytest.register_assert_rewrite("tests.resilience.drill", "tests.resilience.rig")
-
-from tests.resilience.drill import Drill  # noqa: E402
-from tests.resilience.rig import Topic  # noqa: E402
+from tests.resilience.drill import Drill
+from tests.resilience.rig import Topic
 
 
 @pytest.fixture
