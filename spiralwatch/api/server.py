@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import signal
 import socket
 import sys
 
@@ -54,5 +55,7 @@ def run(service: Service, listener: socket.socket) -> None:
     sys.setswitchinterval(0.0005)
     gc.freeze()
     gc.set_threshold(20_000)  # a batch makes many objects and no cycles
+    # uvicorn raises the signal again when it has stopped, which would skip closing the database.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     log.info("watching at %s", service.settings.base_url)
     uvicorn.Server(config).run([listener])

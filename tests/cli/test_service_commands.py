@@ -51,12 +51,14 @@ def test_status_says_when_there_is_no_service():
     )
 
 
-def test_the_demo_shows_a_spiral_stores_nothing_and_pages_nobody(receiver, tmp_path):
+def test_the_demo_shows_a_spiral_stores_nothing_and_pages_nobody(receiver, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     with Server(["demo"], database=f"sqlite:///{tmp_path}/mine.db", webhook_url=receiver.url) as demo:
         wait_until(
             lambda: (health := demo.health(SPIRALLING)) and alerts(health, "CorrectionSpiral", "firing"), 90
         )
         assert demo.health(HEALTHY)["alerts"] == []
+        demo.stop()
     assert (list(tmp_path.iterdir()), receiver.requests) == ([], [])
 
 
