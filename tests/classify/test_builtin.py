@@ -169,3 +169,11 @@ def test_the_packaged_model_is_at_most_40_mb():
 @pytest.mark.parametrize("text", ["hi", "yo", "hey", "ty"])
 def test_a_greeting_is_not_foreign(text):
     assert not read(text).unread
+
+
+def test_the_runtime_starts_no_telemetry(tmp_path):
+    """It would keep a device id and a queue of reports in these folders."""
+    folders = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "TMPDIR"), str(tmp_path))
+    script = "from spiralwatch.classify.builtin import BuiltinClassifier as C; C().read(['I was wrong.'])"
+    subprocess.run([sys.executable, "-c", script], env=folders, check=True)
+    assert list(tmp_path.iterdir()) == []
