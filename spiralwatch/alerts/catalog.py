@@ -2,7 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-Severity = Literal["warning", "critical"]
+from spiralwatch.settings import Severity as Severity
+
 Status = Literal["healthy", "warning", "critical"]
 STATUSES: tuple[Status, ...] = ("healthy", "warning", "critical")
 

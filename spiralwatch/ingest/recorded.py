@@ -21,14 +21,13 @@ def with_times(records: Iterable[Record]) -> Iterator[Record]:
 
     Those that come before any time take the mission's first. Where it has none, they keep none.
     """
-    now = time.time()
     latest: dict[str, float | None] = {}
     waiting: list[Record] = []
     untimed: dict[str, list[Record]] = {}
     for record in records:
         event = record.event
         if not isinstance(event, BadEvent):
-            if event.ts is not None and event.ts <= max(now, time.time()):
+            if event.ts is not None and event.ts <= time.time():
                 latest[event.mission] = event.ts
                 for _where, earlier in untimed.pop(event.mission, ()):
                     earlier.ts = event.ts  # type: ignore[union-attr]

@@ -25,9 +25,8 @@ def note_arrival(
     mission: Mission, paging: Paging, clock_before: float, now: float, *, wait_seconds: float
 ) -> None:
     """Events have come. `wait_seconds` is how long more of the same backlog or replay is known to take."""
-    elapsed = min(
-        now - paging.arrived_at, HOLD_SECONDS
-    )  # after an outage, any old event may be the first of many
+    # After an outage, any old event may be the first of many.
+    elapsed = min(now - paging.arrived_at, HOLD_SECONDS)
     # Old events that come faster than they happened are history. A source whose clock is merely off is live.
     is_history = now - mission.clock > _HISTORY_FROM_SECONDS and mission.clock - clock_before > 2 * elapsed
     wait_seconds = max(wait_seconds, HOLD_SECONDS * is_history)

@@ -222,9 +222,9 @@ class Pipeline:
                         receipt.duplicates += 1
                 except BadEvent as problem:
                     receipt.rejected.append(Rejection(index, str(problem)))
+                except SQLAlchemyError:
+                    raise  # the database's fault, and not the event's
                 except Exception as error:
-                    if isinstance(error, SQLAlchemyError):
-                        raise
                     raise _Poison(index) from error
             receipt.accepted = len(work.appended)
             if origins:
