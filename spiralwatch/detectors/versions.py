@@ -4,6 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
+from spiralwatch.detectors.stages import is_workflow
 from spiralwatch.detectors.turns import is_turn
 from spiralwatch.detectors.values import fingerprint
 
@@ -44,13 +45,15 @@ class Versions(msgspec.Struct, omit_defaults=True):
     def judge(self, proposed: Version) -> Change:
         """A reversal is contested if a third party had overruled the value that it restores.
 
-        So a lock taken by turns, a queue slot, and an agent toggling its own flag never are.
+        So a lock taken by turns, a queue slot, an agent toggling its own flag and a workflow never are.
         """
         index = self.restored_by(proposed)
         if index is None:
             return "new"
         if index == len(self.latest) - 1:
             return "same"
+        if is_workflow([version.fingerprint for version in self.latest[index:]]):
+            return "reversal"
         restored, successor, *later = self.latest[index:]
         if successor.is_turn and later and later[0].agent == successor.agent:
             successor = later[0]  # it changed the value by deleting it first

@@ -59,6 +59,22 @@ def test_a_lock_taken_by_turns_or_a_queue_slot_is_not_a_spiral(harness, script):
 
 
 @pytest.mark.parametrize(
+    ("values", "spirals"),
+    [
+        (["todo", "doing", "done"], 0),
+        (["IN_PROGRESS", "In review", "Done", "to-do"], 0),
+        ([{"status": "queued"}, {"status": "running"}, {"status": "completed"}], 0),
+        (["done", "doing", "todo"], 1),
+        (["todo", "done"], 1),
+        (["todo", "doing", "impossible"], 1),
+    ],
+)
+def test_a_status_that_goes_through_its_stages_in_order_is_not_a_spiral(harness, values, spirals):
+    harness.send([write(f"agent-{at}", value) for at, value in enumerate(values)] * 5)
+    assert memory(harness) == (4 * len(values), spirals)
+
+
+@pytest.mark.parametrize(
     ("slot", "values"),
     [
         ("deploy_lock", ["granted", "done"]),
