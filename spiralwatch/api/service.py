@@ -19,7 +19,7 @@ from spiralwatch.store.exporter import ExporterLock
 
 log = logging.getLogger(__name__)
 TICK_SECONDS = 0.25
-_START_GRACE_SECONDS = 2  # for what senders kept while the service was down, which may close a gate
+_GRACE_SECONDS = 3
 _BULK_EVENTS = 20
 
 Loop = Callable[[], Awaitable[None]]
@@ -54,8 +54,8 @@ class Service:
     def _loops(self) -> list[Loop]:
         pipeline, settings = self.pipeline, self.settings
         loops = [
-            self._every(TICK_SECONDS, pipeline.tick, first_after=_START_GRACE_SECONDS),
-            self._every(TICK_SECONDS, lambda: timeouts.chore(pipeline), first_after=_START_GRACE_SECONDS),
+            self._on_the_clock(pipeline.tick),
+            self._on_the_clock(lambda: timeouts.chore(pipeline)),
             self._every(2, self._keep_exporting),
             *self.extra_loops,
         ]
@@ -77,14 +77,26 @@ class Service:
             loops.append(KafkaWorker(pipeline).run)
         return loops
 
-    def _every(self, seconds: float, chore: Callable[[], bool], first_after: float = 0) -> Loop:
+    def _every(self, seconds: float, chore: Callable[[], bool]) -> Loop:
         """A chore returns True if it has more to do at once."""
 
         async def loop() -> None:
-            await asyncio.sleep(first_after)
             while True:
                 more = await anyio.to_thread.run_sync(chore, limiter=self._chores)
                 await asyncio.sleep(0.01 if more else seconds)
+
+        return loop
+
+    def _on_the_clock(self, chore: Callable[[], bool]) -> Loop:
+        """For a chore that acts on deadlines. What senders kept while the service or its database was down may
+        meet one that now looks missed, so the loop waits for them whenever it starts, or starts again.
+        """
+
+        async def loop() -> None:
+            while not await anyio.to_thread.run_sync(self.pipeline.is_writable, limiter=self._chores):
+                await asyncio.sleep(TICK_SECONDS)
+            await asyncio.sleep(_GRACE_SECONDS)
+            await self._every(TICK_SECONDS, chore)()
 
         return loop
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -27,8 +26,6 @@ from spiralwatch.telemetry import Telemetry
 
 log = logging.getLogger(__name__)
 _WAKE_AT_ONCE = 200
-# What Kafka and senders kept while the database was away may close a gate that now looks dark.
-_AFTER_OUTAGE_SECONDS = 3
 
 
 class Origin(NamedTuple):
@@ -82,7 +79,6 @@ class Pipeline:
         self.write_failure: Unavailable | None = None  # of the last transaction
         self._in_flight: list[set[str]] = []  # the missions of each batch under way
         self._kafka_behind_until = 0.0
-        self._clock_resumes_at = 0.0
 
     @contextlib.contextmanager
     def work(self, source: str = "operator") -> Iterator[Work]:
@@ -130,17 +126,6 @@ class Pipeline:
 
     def tick(self) -> bool:
         """Look at the missions where something was due by the wall clock. True if more are waiting."""
-        if self._clock_resumes_at == math.inf and self.is_writable():
-            self._clock_resumes_at = self.clock() + _AFTER_OUTAGE_SECONDS
-        if self.clock() < self._clock_resumes_at:
-            return False
-        try:
-            return self._wake_due()
-        except Unavailable:
-            self._clock_resumes_at = math.inf
-            raise
-
-    def _wake_due(self) -> bool:
         now = self.clock()
         caught_up = select(fleet.c.kafka_behind_until < now).scalar_subquery()
         due = select(missions.c.name).where(missions.c.wake_at <= now, ~missions.c.from_kafka | caught_up)
