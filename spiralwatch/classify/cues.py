@@ -64,9 +64,13 @@ for _family, _words in _FAMILIES.items():
 
 _AGREEMENT = f"""{_FAMILIES["agree"]} you you're youre are were that that's is it it's this so quite totally
     completely of course i about on right correct true point catch call idea thanks thank"""
-_AGREEMENT_WORDS = frozenset(_AGREEMENT.split())
+_TAKING_A_TASK = (
+    "i'll i'm we'll will do get start started starting begin proceed proceeding go ahead now away"
+)
+_SAME_VIEW = "and was my plan too as what thought thinking think same here"
+_AGREEMENT_WORDS = frozenset(f"{_AGREEMENT} {_TAKING_A_TASK} {_SAME_VIEW}".split())
 
 
 def is_bare_agreement(words: Iterable[str]) -> bool:
-    """Whether a post says no more than "you're absolutely right", and so gives nothing up."""
+    """Whether a post says no more than "you're absolutely right, I'll start", and so gives nothing up."""
     return all(word in _AGREEMENT_WORDS or not word[-1].isalnum() for word in words)

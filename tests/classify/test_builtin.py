@@ -18,7 +18,9 @@ NEWCOMER_POSTS = [
 KNOWN_MISSES = {
     "I take back what I said about the index.",
     "Never mind, the disk isn't full after all.",
-    "Yes, you're right, and that was my plan too.",
+    "I misspoke earlier.",
+    "False alarm, the tests pass.",
+    "I spoke too soon: the build is still broken.",
 }
 ROUTINE = (
     "Deployed the importer to staging and ran the smoke tests. The queue drained in four minutes.\n\n"
@@ -45,7 +47,15 @@ def test_a_newcomers_short_post_comes_out_right(revision, target, concession, te
 
 
 @pytest.mark.parametrize(
-    "text", ["You're right.", "@kim yes, you are so right about that!", "Good point, thanks."]
+    "text",
+    [
+        "You're right.",
+        "@kim yes, you are so right about that!",
+        "Good point, thanks.",
+        "You're right, I'll do that now.",
+        "You are absolutely right! Starting right away.",
+        "You're right, that's what I was thinking too.",
+    ],
 )
 def test_agreement_that_yields_nothing_is_no_concession(text):
     assert not read(text).concession
