@@ -52,13 +52,14 @@ class Versions(msgspec.Struct, omit_defaults=True):
             return "new"
         if index == len(self.latest) - 1:
             return "same"
-        if is_workflow([version.fingerprint for version in self.latest[index:]]):
-            return "reversal"
         restored, successor, *later = self.latest[index:]
         if successor.is_turn and later and later[0].agent == successor.agent:
             successor = later[0]  # it changed the value by deleting it first
         overruled = successor.agent not in (restored.agent, proposed.agent)
-        return "contested" if overruled and not (proposed.is_turn or successor.is_turn) else "reversal"
+        if not overruled or proposed.is_turn or successor.is_turn:
+            return "reversal"
+        cycle = [version.fingerprint for version in self.latest[index:]]
+        return "reversal" if is_workflow(cycle) else "contested"
 
     def add(self, version: Version, keep: int) -> Change:
         change = self.judge(version)
