@@ -35,9 +35,8 @@ class PostRecord(msgspec.Struct, omit_defaults=True, gc=False):
     concession: bool = False
     concession_by: Source = "author"
     concedes_to: str | None = None
-    to_outsider: bool = (
-        False  # whom its text addresses has never posted, so nothing could be seen coming back
-    )
+    # Whom its text addresses has never posted, so nothing could be seen coming back.
+    to_outsider: bool = False
     prompt: str | None = None  # the post that it yields to
     claim: str | None = None  # the post that it gives up: `revises`, or else the author's last
     warranted: bool | None = None
