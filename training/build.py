@@ -13,25 +13,27 @@ from spiralwatch.classify.model import ENCODER_FILE, Model, Scored
 from spiralwatch.classify.verdict import CALIBRATION_FILE
 from training.calibrate import calibrate
 from training.corpus import Post, load
-from training.recipe import first_stage, second_stage
+from training.recipe import FIRST_RUNS, first_stage, second_stage, write_model
 from training.teams import FOLDS
 
-FINAL, CHECKPOINT = "final", "first-stage.safetensors"
+FINAL = "final"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("work", type=Path, help="gets a model folder for each fold, and the final one")
-    parser.add_argument("--pretrained", default="intfloat/e5-small-v2", help="a BERT's name or folder")
+    parser.add_argument(
+        "--pretrained", default="cross-encoder/nli-deberta-v3-xsmall", help="a DeBERTa v3, by name or folder"
+    )
     parser.add_argument("--jobs", type=int, default=1, help="models trained at once")
     options = parser.parse_args()
 
     options.work.mkdir(parents=True, exist_ok=True)
-    if not (options.work / CHECKPOINT).exists():
-        first_stage(load(options.corpus), options.pretrained, options.work / CHECKPOINT)
     names = [*FOLDS, FINAL]
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
+        first = partial(first_stage, load(options.corpus), options.pretrained, options.work)
+        list(pool.map(first, range(len(FIRST_RUNS))))
         left_out = dict(zip(names, pool.map(partial(_build, options), names), strict=True))
     for name in names:
         others = [pair for fold in FOLDS if fold != name for pair in left_out[fold]]
@@ -44,7 +46,7 @@ def _build(options: argparse.Namespace, name: str) -> list[tuple[Post, Scored]]:
     posts = load(options.corpus)
     if not (folder / ENCODER_FILE).exists():
         seen = [post for post in posts if post.team not in teams]
-        second_stage(seen, options.pretrained, options.work / CHECKPOINT, folder)
+        write_model(second_stage(posts, seen, options.pretrained, options.work, name), seen, folder)
     print(f"{name} is trained", file=sys.stderr)
     model = Model(folder)
     return [

@@ -1,7 +1,7 @@
-"""Reads the corpus folder and the project's own written posts into one shape."""
+"""Reads the corpus folder and training/data into one shape. training/data/README.md has the formats."""
 
+import hashlib
 import json
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,17 +10,21 @@ import numpy as np
 
 from spiralwatch.classify.model import CONCESSION, REVISION
 from spiralwatch.classify.prose import Sentence, sentences
+from training.labels import from_code, targets
+from training.written import WRITTEN, written_rows
 
-WRITTEN = Path(__file__).parent / "data"
+MARKS = Path(__file__).parent / "data" / "marks.jsonl"
 # Two names of one team. Left apart, a team would be trained on while it is being tested.
 SAME_TEAM = {"estimator-folding": "whest"}
-# What a close call is worth, as a probability.
-CLOSE_YES, CLOSE_NO = 0.8, 0.25
+_NEGATIVE = targets(from_code("N"))
+
+# By a text's key: the start, end and code of all but its plain sentences.
+Marks = dict[str, list[tuple[int, int, str]]]
 
 
 @dataclass
 class Post:
-    kind: str  # "post", "excerpt", or the name of a file of written posts
+    kind: str  # "post", "channel", "excerpt", or the name of a file of written posts
     team: str | None  # None for written text
     sentences: list[tuple[str, ...]]
     whole: np.ndarray  # the four labels of the post, NaN where unknown
@@ -30,15 +34,20 @@ class Post:
 
 
 def load(corpus: Path) -> list[Post]:
-    marks = defaultdict(list)
-    for mark in rows(WRITTEN / "marks.jsonl"):
-        marks[mark["id"]].append(mark)
-    labelled = [_labelled(row, marks[row["id"]]) for row in rows(corpus / "labelled.jsonl")]
-    written = [corpus / "written.jsonl", *sorted(WRITTEN.glob("written_*.jsonl"))]
+    marks = {row["key"]: row["marks"] for row in rows(MARKS)}
+    labelled = list(rows(corpus / "labelled.jsonl"))
+    texts = {row["text"] for row in labelled}
     posts = [
-        *labelled,
+        *(_labelled(row, marks) for row in labelled),
+        *(
+            _channel_post(row, path.stem, marks)
+            for path in sorted(corpus.glob("channels/*.jsonl"))
+            for row in rows(path)
+            if row["text"] not in texts and key(row["text"]) in marks
+        ),
         *(_excerpt(row) for row in rows(corpus / "sentences.jsonl")),
-        *(_written(row, path.stem) for path in written for row in rows(path)),
+        *(_written("written", row) for row in rows(corpus / "written.jsonl")),
+        *(_written(path.stem, row) for path in sorted(WRITTEN.glob("*.txt")) for row in written_rows(path)),
     ]
     return [post for post in posts if post.sentences or post.kind == "post"]
 
@@ -48,12 +57,13 @@ def rows(path: Path) -> Iterator[dict]:
         yield from (json.loads(line) for line in lines if line.strip())
 
 
-def _targets(label: dict) -> np.ndarray:
-    yes, no = (1.0, 0.0) if label.get("sure", True) else (CLOSE_YES, CLOSE_NO)
-    concession = (1.0 + yes) / 2 if label["concession"] else 0.0
-    if label["revision"] == "none":
-        return np.array([no / 2 if concession else no, concession, np.nan, np.nan])
-    return np.array([yes, concession, label["revision"] == "retraction", label["target"] == "other"])
+def key(text: str) -> str:
+    """Stands for a text of the corpus, which the project does not hold."""
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def _team(row: dict) -> str:
+    return SAME_TEAM.get(row["source"], row["source"])
 
 
 def _overlapping(found: list[Sentence], text: str, quotes: list[str]) -> np.ndarray:
@@ -61,9 +71,20 @@ def _overlapping(found: list[Sentence], text: str, quotes: list[str]) -> np.ndar
     return np.array([any(s.start < end and start < s.end for start, end in spans) for s in found], dtype=bool)
 
 
-def _marked(kind: str, team: str | None, row: dict, found: list[Sentence], marked: np.ndarray) -> Post:
+def _by_marks(text: str, found: list[Sentence], marks: Marks) -> np.ndarray:
+    """The labels of each sentence, all NaN for a text that was not marked."""
+    each = np.tile(_NEGATIVE if key(text) in marks else np.full(4, np.nan), (len(found), 1))
+    for start, end, code in marks.get(key(text), ()):
+        labels = targets(from_code(code))
+        if code.startswith("N") and code.endswith("?"):  # most explain a revision next to them
+            labels[labels > 0] = np.nan
+        each[[s.start <= (start + end) // 2 < s.end for s in found]] = labels
+    return each
+
+
+def _by_evidence(kind: str, team: str | None, row: dict, found: list[Sentence], marked: np.ndarray) -> Post:
     """A post whose `marked` sentences carry its label. Other sentences of a positive post may do so too."""
-    whole = _targets(row["label"])
+    whole = targets(row["label"])
     each = np.full((len(found), 4), np.nan)
     each[:, :2] = np.where(whole[:2] < 0.5, 0.0, np.nan)
     if marked.sum() == 1:
@@ -76,34 +97,35 @@ def _marked(kind: str, team: str | None, row: dict, found: list[Sentence], marke
     return Post(kind, team, [sentence.words for sentence in found], whole, each, marked, row)
 
 
-def _labelled(row: dict, marks: list[dict]) -> Post:
-    """The corpus quotes one piece of evidence a post. `marks` label more of its sentences, by their offsets."""
+def _labelled(row: dict, marks: Marks) -> Post:
+    """The corpus quotes one piece of evidence a post. Marks fill in what it leaves unknown."""
     found = sentences(row["text"])
     evidence = row["label"].get("evidence")
     marked = _overlapping(found, row["text"], [evidence] if evidence else [])
-    post = _marked("post", SAME_TEAM.get(row["source"], row["source"]), row, found, marked)
-    for mark in marks:
-        within = np.array([s.start <= (mark["start"] + mark["end"]) // 2 < s.end for s in found])
-        for head, name in ((REVISION, "revision"), (CONCESSION, "concession")):
-            if mark[name] is not None and post.whole[head] > 0.5:
-                post.each[within, head] = post.whole[head] * mark[name]
+    post = _by_evidence("post", _team(row), row, found, marked)
+    post.each = np.where(np.isnan(post.each), _by_marks(row["text"], found, marks), post.each)
     return post
+
+
+def _channel_post(row: dict, team: str, marks: Marks) -> Post:
+    found = sentences(row["text"])
+    each = _by_marks(row["text"], found, marks)
+    whole = np.array([*np.nan_to_num(each[:, :2]).max(axis=0, initial=0), np.nan, np.nan])
+    return Post("channel", team, [s.words for s in found], whole, each, (each[:, :2] > 0).any(axis=1), row)
 
 
 def _excerpt(row: dict) -> Post:
     """One labelled sentence, between neighbours that have no label."""
     before, middle, after = (sentences(row[part] or "") for part in ("before", "text", "after"))
     marked = np.repeat([False, True, False], [len(before), len(middle), len(after)])
-    post = _marked(
-        "excerpt", SAME_TEAM.get(row["source"], row["source"]), row, before + middle + after, marked
-    )
+    post = _by_evidence("excerpt", _team(row), row, before + middle + after, marked)
     post.each[~marked] = np.nan
     return post
 
 
-def _written(row: dict, kind: str) -> Post:
+def _written(kind: str, row: dict) -> Post:
     found = sentences(row["text"])
     marked = _overlapping(found, row["text"], row.get("evidence") or [])
-    if not marked.any() and (row["label"]["revision"] != "none" or row["label"]["concession"]):
+    if not marked.any() and targets(row["label"])[:2].any():
         marked[:] = True
-    return _marked(kind, None, row, found, marked)
+    return _by_evidence(kind, None, row, found, marked)

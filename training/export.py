@@ -1,90 +1,106 @@
-"""Writes a fine-tuned BERT as an ONNX graph with 8-bit weights: token ids in, logits for each token out.
-
-The graph is built from ONNX Runtime's fused operators directly. It takes one unpadded sequence, so that
-the range of the quantised activations, and with it the result, depends on that sequence alone.
-"""
+"""Writes the encoder and the skimmer as ONNX graphs: token ids in, logits out."""
 
 from pathlib import Path
 
 import numpy as np
-import onnx
-from onnx import TensorProto, helper, numpy_helper
+import torch
+from onnx import TensorProto
+from transformers import DebertaV2Model
 
-FUSED = "com.microsoft"
-# Weights use 7 of their 8 bits, because processors without VNNI overflow on sums of full-range products.
-WEIGHT_LEVELS = 63
-
-
-def quantise(matrix: np.ndarray, axis: int, levels: int) -> tuple[np.ndarray, np.ndarray]:
-    scale = np.maximum(np.abs(matrix).max(axis=axis, keepdims=True), 1e-8) / levels
-    return np.round(matrix / scale).astype(np.int8), scale.astype(np.float32)
+from spiralwatch.classify.model import PADDING
+from training.encoder import Encoder
+from training.graph import FUSED, Graph
+from training.network import ATTENTION_SCALE, HEAD_WIDTH, REACH, distances
+from training.skimmer import DILATIONS, WIDTH, Skimmer
 
 
-class Graph:
-    def __init__(self, weights: dict[str, np.ndarray], epsilon: float) -> None:
-        self.weights = weights
-        self.epsilon = epsilon
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[onnx.TensorProto] = []
+class Attention:
+    """DeBERTa's attention, as ordinary attention with a bias that holds the two terms for distance."""
 
-    def add(self, operator: str, *inputs: str | np.ndarray, **attributes: object) -> str:
-        names = [name if isinstance(name, str) else self._constant(name) for name in inputs]
-        output = f"node{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
-        return output
+    def __init__(self, graph: Graph, body: DebertaV2Model) -> None:
+        self.graph, add = graph, graph.add
+        self.distances = distances(body, REACH).detach().numpy()
+        places = add("Range", np.array(0), add("Size", "ids"), np.array(1))
+        apart = add("Sub", add("Unsqueeze", places, np.array([1])), places)
+        apart = add("Clip", add("Add", apart, np.array(REACH)), np.array(0), np.array(2 * REACH))
+        self.heads = body.config.num_attention_heads
+        self.apart = add("Expand", apart, np.array([1, self.heads, 1, 1]))
+        self.apart_transposed = self._transposed(self.apart)
 
-    def linear(self, x: str, name: str) -> str:
-        weight, scale = quantise(self.weights[f"{name}.weight"].T, 0, WEIGHT_LEVELS)
-        zero = np.zeros(weight.shape[1], np.int8)
-        bias = self.weights[f"{name}.bias"]
-        return self.add("DynamicQuantizeMatMul", x, weight, scale[0], zero, bias, domain=FUSED)
+    def __call__(self, x: str, name: str) -> str:
+        add = self.graph.add
+        query, key, value = (
+            self.graph.linear(x, f"{name}.{part}_proj") for part in ("query", "key", "value")
+        )
+        of_query = self._by_distance(query, f"{name}.key_proj", self.apart)
+        of_key = self._by_distance(key, f"{name}.query_proj", self.apart_transposed)
+        bias = add("Add", of_query, self._transposed(of_key))
+        return add(
+            "MultiHeadAttention",
+            query,
+            key,
+            value,
+            "",
+            "",
+            bias,
+            domain=FUSED,
+            num_heads=self.heads,
+            scale=ATTENTION_SCALE,
+        )
 
-    def add_and_norm(self, x: str, skip: str, name: str) -> str:
-        gain, bias = self.weights[f"{name}.LayerNorm.weight"], self.weights[f"{name}.LayerNorm.bias"]
-        return self.add("LayerNormalization", self.add("Add", x, skip), gain, bias, epsilon=self.epsilon)
+    def _transposed(self, scores: str) -> str:
+        return self.graph.add("Transpose", scores, perm=[0, 1, 3, 2])
 
-    def _constant(self, array: np.ndarray) -> str:
-        self.constants.append(numpy_helper.from_array(array, f"constant{len(self.constants)}"))
-        return self.constants[-1].name
+    def _by_distance(self, content: str, projection: str, index: str) -> str:
+        add, weights = self.graph.add, self.graph.weights
+        projected = self.distances @ weights[f"{projection}.weight"].T + weights[f"{projection}.bias"]
+        table = ATTENTION_SCALE * projected.reshape(len(projected), -1, HEAD_WIDTH).transpose(1, 2, 0)
+        by_head = add("Reshape", content, np.array([-1, 1, len(table), HEAD_WIDTH]))
+        table = add("Cast", table[None].astype(np.float16), to=TensorProto.FLOAT)
+        return add(
+            "GatherElements", add("FusedMatMul", by_head, table, domain=FUSED, transBatchA=1), index, axis=3
+        )
 
 
-def export(weights: dict[str, np.ndarray], config, path: Path) -> None:
-    graph = Graph(weights, config.layer_norm_eps)
-    x = _embeddings(graph)
-    for number in range(config.num_hidden_layers):
+def export_encoder(encoder: Encoder, path: Path) -> None:
+    """It takes one unpadded sequence, so that the range of the quantised activations depends on that alone."""
+    body, graph = encoder.body, Graph(encoder)
+    attention = Attention(graph, body)
+
+    def norm(x: str, name: str) -> str:
+        gain, bias = graph.weights[f"{name}.LayerNorm.weight"], graph.weights[f"{name}.LayerNorm.bias"]
+        return graph.add("LayerNormalization", x, gain, bias, epsilon=body.config.layer_norm_eps)
+
+    def residual(x: str, skip: str, name: str) -> str:
+        return norm(graph.add("Add", graph.linear(x, f"{name}.dense"), skip), name)
+
+    x = norm(graph.embedded(graph.weights["body.embeddings.word_embeddings.weight"]), "body.embeddings")
+    for number in range(body.config.num_hidden_layers):
         layer = f"body.encoder.layer.{number}"
-        qkv = [graph.linear(x, f"{layer}.attention.self.{part}") for part in ("query", "key", "value")]
-        attended = graph.add("MultiHeadAttention", *qkv, domain=FUSED, num_heads=config.num_attention_heads)
-        output = f"{layer}.attention.output"
-        x = graph.add_and_norm(graph.linear(attended, f"{output}.dense"), x, output)
+        x = residual(attention(x, f"{layer}.attention.self"), x, f"{layer}.attention.output")
         inner = graph.add("Gelu", graph.linear(x, f"{layer}.intermediate.dense"), domain=FUSED)
-        x = graph.add_and_norm(graph.linear(inner, f"{layer}.output.dense"), x, f"{layer}.output")
-    logits = graph.add("Add", graph.add("MatMul", x, weights["head.weight"].T), weights["head.bias"])
-    model = helper.make_model(
-        helper.make_graph(
-            graph.nodes,
-            "encoder",
-            [helper.make_tensor_value_info("ids", TensorProto.INT64, [1, "tokens"])],
-            [
-                helper.make_tensor_value_info(
-                    logits, TensorProto.FLOAT, [1, "tokens", len(weights["head.bias"])]
-                )
-            ],
-            graph.constants,
-        ),
-        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)],
-        ir_version=8,
-    )
-    onnx.save(model, path)
+        x = residual(inner, x, f"{layer}.output")
+    graph.save(graph.exact_linear(x, "head"), [1, "tokens", encoder.head.out_features], path)
 
 
-def _embeddings(graph: Graph) -> str:
-    def table(name: str) -> np.ndarray:
-        return graph.weights[f"body.embeddings.{name}_embeddings.weight"]
+@torch.no_grad()
+def export_skimmer(skimmer: Skimmer, path: Path) -> None:
+    graph = Graph(skimmer)
+    add = graph.add
+    present = add("Cast", add("Greater", "ids", np.array(PADDING)), to=TensorProto.FLOAT)
+    present = add("Unsqueeze", present, np.array([1]))
 
-    words, scale = quantise(table("word"), 1, 127)
-    found = graph.add("Cast", graph.add("Gather", words, "ids"), to=TensorProto.FLOAT)
-    found = graph.add("Mul", found, graph.add("Gather", scale, "ids"))
-    places = (table("position") + table("token_type")[0])[None]
-    places = graph.add("Slice", places, np.array([0, 0]), graph.add("Shape", "ids"))
-    return graph.add_and_norm(found, places, "body.embeddings")
+    def convolved(x: str, name: str, size: int, step: int) -> str:
+        weight = graph.weights[f"{name}.weight"].reshape(-1, size, WIDTH).transpose(0, 2, 1)
+        x = add(
+            "Conv", x, weight, graph.weights[f"{name}.bias"], dilations=[step], pads=[size // 2 * step] * 2
+        )
+        return add("Mul", add("Relu", x), present)
+
+    x = graph.embedded(skimmer.narrow(skimmer.meanings.float()).numpy())
+    x = add("Mul", add("Transpose", x, perm=[0, 2, 1]), present)
+    for number, step in enumerate(DILATIONS):
+        x = add("Add", x, convolved(x, f"windows.{number}", 3, step))
+    found = add("ReduceMax", convolved(x, "widen", 1, 1), axes=[2], keepdims=0)
+    logits = graph.exact_linear(add("Relu", graph.exact_linear(found, "hidden")), "head")
+    graph.save(logits, ["sentences", skimmer.head.out_features], path)

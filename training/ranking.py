@@ -9,10 +9,10 @@ from spiralwatch.classify.ranker import BUCKETS, Ranker, features, wording_scale
 from training.corpus import Post
 
 # A feature's scale sets how lightly its weight is penalised.
-CUE_SCALE, BIAS_SCALE = 0.35, 10.0
-PENALTY = 0.4
-WEIGHT_OF = {"post": 1.0, "excerpt": 1.0}
-WRITTEN_WEIGHT, REAL_POSITIVE_WEIGHT = 0.2, 3.0
+CUE_SCALE, BIAS_SCALE = 0.5, 10.0
+PENALTY = 1.0
+WEIGHT_OF = {"post": 1.0, "channel": 1.0, "excerpt": 1.0, "replies": 0.02}
+WRITTEN_WEIGHT, REAL_POSITIVE_WEIGHT = 0.2, 1.5
 
 
 def fit_ranker(posts: list[Post]) -> Ranker:
@@ -58,15 +58,18 @@ def _fit(matrix: sparse.csr_matrix, posts: list[Post], head: int) -> np.ndarray:
     x = matrix[np.concatenate(members)]
     used = np.unique(x.indices)
     x = x[:, used]
+    # Steps in proportion to each feature's curvature, or the search would need thousands of them.
+    stride = (PENALTY + 0.05 * (x.power(2).T @ weights[group])) ** -0.5
 
-    def loss_and_gradient(theta: np.ndarray) -> tuple[float, np.ndarray]:
+    def loss_and_gradient(steps: np.ndarray) -> tuple[float, np.ndarray]:
+        theta = stride * steps
         odds = np.exp(np.clip(x @ theta, -200, 200))
         total = np.bincount(group, odds)
         loss = weights @ (np.log1p(total) - targets * np.log(total)) + PENALTY * (theta @ theta) / 2
         slope = (weights * (total / (1 + total) - targets) / total)[group] * odds
-        return loss, x.T @ slope + PENALTY * theta
+        return loss, stride * (x.T @ slope + PENALTY * theta)
 
     theta = np.zeros(matrix.shape[1])
-    found = minimize(loss_and_gradient, theta[used], jac=True, method="L-BFGS-B", options={"maxiter": 80})
-    theta[used] = found.x
+    found = minimize(loss_and_gradient, theta[used], jac=True, method="L-BFGS-B", options={"ftol": 1e-6})
+    theta[used] = stride * found.x
     return theta

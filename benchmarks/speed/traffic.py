@@ -2,14 +2,13 @@
 
 import functools
 import itertools
-import json
 import random
 import time
 from datetime import UTC, datetime
 
 import msgspec
 
-from tests.services.programs import ROOT
+from training.written import WRITTEN, written_rows
 
 TEXT_CHARS = 1150
 encode = msgspec.json.encode
@@ -17,8 +16,7 @@ encode = msgspec.json.encode
 
 @functools.cache
 def _passages():
-    lines = (ROOT / "training/data/written_posts.jsonl").read_text(encoding="utf-8").splitlines()
-    return [json.loads(line)["text"] for line in lines]
+    return [row["text"] for row in written_rows(WRITTEN / "posts.txt")]
 
 
 def prose(rng, chars=TEXT_CHARS):

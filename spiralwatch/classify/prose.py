@@ -45,10 +45,11 @@ _INLINE = re.compile(
     re.VERBOSE,
 )
 _ITEM = re.compile(r" *(?:[-*+•|#]|\(?\w{1,2}[.)] |\*\*|[\w-]{1,20}: )")
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bcf)[.!?。][*_)\]]{0,3} (?= *\S)")
+_SENTENCE_END = re.compile(r"[.!?。](?<!\be\.g.)(?<!\bi\.e.)(?<!\bvs.)(?<!\bcf.)[*_)\]]{0,3} (?= *\S)")
 _MARKER = re.compile(r"(?:[\s\-+•|#]|\* |\(?\d{1,2}[.)](?: |$))*")
 _WORD = re.compile(
-    r"""(?P<code>\x01+|(?<!\S)--[a-z][\w-]*)|(?P<quote>\x02+)|(?P<link>https?://\S+)|(?P<mention>@[\w.-]*\w)
+    r"""\ ?(?P<plain>[A-Za-z][a-z]{0,30})(?=\ )  # most words, and so a quicker way to what "word" finds
+    |(?P<code>\x01+|(?<!\S)--[a-z][\w-]*)|(?P<quote>\x02+)|(?P<link>https?://\S+)|(?P<mention>@[\w.-]*\w)
     |(?P<word>[^\W_]+(?:(?:[/.\\'-]|(?<=\d)[,:](?=\d)|_+)[^\W_]+)*)|(?P<arrow>->|=>|→)|(?P<dash>—|--+|(?<=\s)-(?=\s))
     |(?P<struck>~~)|(?P<mark>[.,:;!?()%=])(?P=mark)*""",
     re.VERBOSE,
@@ -128,7 +129,7 @@ def _pieces(sentence: str, offset: int) -> Iterator[Sentence]:
     words: list[str] = []
     ends: list[int] = []
     for match in _WORD.finditer(sentence, start):
-        word = _normal(match)
+        word = plain.lower() if (plain := match["plain"]) else _normal(match)
         if words and word == words[-1] and not word.isalpha():
             ends[-1] = match.end()
             continue

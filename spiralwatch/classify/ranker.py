@@ -48,9 +48,15 @@ class Ranker:
         self.weights = weights
 
     def logits(self, sentences: Sequence[Words]) -> NDArray[np.float32]:
-        logits = np.tile(self.weights[-1], (len(sentences), 1))
-        for row, words in zip(logits, sentences, strict=True):
+        buckets: list[int] = []
+        starts, scales = [], []
+        for words in sentences:
             wording, cues = features(words)
-            row += self.weights[wording].sum(axis=0) * wording_scale(len(wording))
-            row += self.weights[cues].sum(axis=0)
-        return logits
+            starts += [len(buckets), len(buckets) + len(wording)]
+            scales += [wording_scale(len(wording)), 1.0]
+            buckets += [*wording, *cues, BUCKETS]  # the bias counts as a cue
+        sums = (
+            np.add.reduceat(self.weights.take(buckets, axis=0), starts)
+            * np.array(scales, np.float32)[:, None]
+        )
+        return sums[::2] + sums[1::2]

@@ -14,13 +14,14 @@ class WordPiece:
         self._word = lru_cache(maxsize=1 << 15)(self._split)
 
     def encode(self, words: Sequence[str]) -> list[int]:
-        """The ids of one sentence, ending with a separator."""
+        """The ids of one sentence, ending with a separator in place of its full stop."""
+        if words[-1] == ".":
+            words = words[:-1]
         ids = [number for word in words for number in self._word(word)]
         return [*ids[: MAX_SENTENCE_TOKENS - 1], self.separator]
 
     def _split(self, word: str) -> tuple[int, ...]:
-        spaced = "".join(char if char.isalnum() else f" {char} " for char in word.replace("-", " "))
-        return tuple(number for part in spaced.split() for number in self._pieces(part))
+        return tuple(number for part in word.split("-") for number in self._pieces(part))
 
     def _pieces(self, part: str) -> list[int]:
         pieces: list[int] = []

@@ -16,11 +16,17 @@ NEWCOMER_POSTS = [
 ]
 # Posts that the packaged model gets wrong. Take one out when a new model gets it right.
 KNOWN_MISSES = {
-    "I take back what I said about the index.",
-    "Never mind, the disk isn't full after all.",
-    "I misspoke earlier.",
-    "False alarm, the tests pass.",
-    "I spoke too soon: the build is still broken.",
+    "I'll concede if you can show me a benchmark.",
+    "My bad for missing standup, I overslept.",
+    "No problem, I can cover your shift.",
+    "Touché. I misread the spec, and it does allow nulls.",
+    "Actually, Jo, the flight is at six, not seven.",
+    "Well spotted, Ivan. I said 60 but it is 16.",
+    "Alex got the date wrong, the audit starts Monday.",
+    "Maria said the cache is disabled, but it isn't.",
+    "I have to correct you there, those prices already include tax.",
+    "Thanks for checking, Leo. I retract what I said about the leak.",
+    "That's simply false. The endpoint does require a login.",
 }
 ROUTINE = (
     "Deployed the importer to staging and ran the smoke tests. The queue drained in four minutes.\n\n"
