@@ -1,7 +1,7 @@
 """Workflow stages. A status that goes round them in order overrules nobody."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from spiralwatch.detectors.values import fingerprint
@@ -28,6 +28,12 @@ def is_workflow(fingerprints: Sequence[str]) -> bool:
     return sum(later < earlier for earlier, later in pairwise([*ranks, ranks[0]])) == 1
 
 
+def stages_among(fingerprints: Iterable[str]) -> set[str]:
+    """The values that are stages, if there are enough of them to make a workflow."""
+    stages = _ranks().keys() & fingerprints
+    return stages if len({_ranks()[value] for value in stages}) >= _FEWEST_STAGES else set()
+
+
 @functools.cache
 def _ranks() -> dict[str, int]:
     spellings = {
@@ -40,5 +46,6 @@ def _ranks() -> dict[str, int]:
     return {
         fingerprint(value): rank
         for name, rank in spellings.items()
-        for value in (name, *({field: name} for field in _FIELDS))
+        for field in _FIELDS
+        for value in (name, {field: name}, f"{field}: {name}")
     }

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from spiralwatch.detectors.stages import is_workflow, stages_among
 from spiralwatch.detectors.versions import Version, Versions
 from spiralwatch.guard.facts import by_key, likeness, takes_turn, words_of
 from spiralwatch.guard.protocol import GATE, Change, is_type
@@ -44,13 +45,6 @@ class Removal(msgspec.Struct, omit_defaults=True):
     successor: str | None = None
     likeness: float = 0
 
-    def is_contested_by(self, agent: str, slot: str) -> bool:
-        """Whether the detector would call it a contested reversal, if that agent wrote the fact again."""
-        is_turn = takes_turn(self.fact, agent, slot)
-        stood = Version("fact", self.origin.agent, 0, is_turn)
-        overruling = Version("successor", self.by, 0, self.vacated)
-        return Versions([stood, overruling]).judge(Version("fact", agent, 0, is_turn)) == "contested"
-
     def is_in_edit(self, agent: str, at: float) -> bool:
         return self.by == agent and at - self.at <= EDIT_SECONDS
 
@@ -61,14 +55,35 @@ class History(msgspec.Struct, omit_defaults=True):
     standing: dict[str, Origin] = {}
     removed: dict[str, Removal] = {}  # oldest first
 
+    def is_contested(self, key: str, agent: str, slot: str) -> bool:
+        """Whether the detector would call it a contested reversal, if that agent wrote a removed fact again."""
+        removal = self.removed[key]
+        is_turn = takes_turn(removal.fact, agent, slot)
+        stood = Version("fact", removal.origin.agent, 0, is_turn)
+        overruling = Version("successor", removal.by, 0, removal.vacated)
+        change = Versions([stood, overruling]).judge(Version("fact", agent, 0, is_turn))
+        return change == "contested" and not is_workflow(self._line_from(key))
+
+    def _line_from(self, key: str) -> list[str]:
+        """A fact, and those that took its place one after another."""
+        line = [key]
+        while (step := self.removed.get(line[-1])) and step.successor and step.successor not in line:
+            line.append(step.successor)
+        return line
+
+    def _stages(self, *more: str) -> set[str]:
+        return stages_among([*self.standing, *self.removed, *more])
+
     def overruled_by(self, origin: Origin, agent: str, slot: str) -> Iterator[Removal]:
         """The facts that this one corrects, and that the agent may not simply bring back. Latest first."""
-        removals = (self.removed.get(key) for key in reversed(origin.replaces))
-        return (r for r in removals if r and r.successor and r.is_contested_by(agent, slot))
+        removals = ((key, self.removed.get(key)) for key in reversed(origin.replaces))
+        return (r for key, r in removals if r and r.successor and self.is_contested(key, agent, slot))
 
     def is_turn(self, change: Change, agent: str) -> bool:
-        """Whether a change that is yet to be applied only takes or gives up a lock."""
+        """Whether a change that is yet to be applied only takes or gives up a lock, or moves a status on."""
         before, after = by_key(change.before), by_key(change.after)
+        if (keys := before.keys() ^ after.keys()) and keys <= self._stages(*after):
+            return True
         changed = [(fact, agent) for key, fact in after.items() if key not in before]
         changed += [(fact, self.standing[key].agent) for key, fact in before.items() if key not in after]
         turns = [takes_turn(fact, author, change.slot) for fact, author in changed if not is_type(fact)]
@@ -150,6 +165,7 @@ class History(msgspec.Struct, omit_defaults=True):
         if not (removal.vacated or takes_turn(removal.fact, removal.origin.agent, slot)):
             # A counter or a status is updated by turns too, but nobody argues for that.
             corrects = removal.origin.agent != author.agent and (origin.argued or author.argued)
+            corrects = corrects and not {old, new} <= self._stages()
             origin.depth = max(origin.depth, removal.origin.depth_at(author.at) + corrects)
 
     def _forget(self, most: int) -> None:

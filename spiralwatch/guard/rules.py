@@ -73,7 +73,7 @@ class _Case:
         contested = {
             k: r
             for k, r in removals.items()
-            if self.is_watched and r.is_contested_by(write.agent, change.slot)
+            if self.is_watched and self.history.is_contested(k, write.agent, change.slot)
         }
         self.reversed = {key: removal for key, removal in contested.items() if removal.successor}
         self.undeleted = [removal for removal in contested.values() if not removal.successor]

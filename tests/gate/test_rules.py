@@ -201,6 +201,31 @@ def test_a_lock_that_is_one_fact_of_an_entity_is_neither_held_nor_pages(d, slot,
     assert d.health()["alerts"] == []
 
 
+STAGES = [("ana", "todo"), ("bo", "in progress"), ("cy", "done")]
+
+
+@pytest.mark.parametrize("form", [str, lambda stage: {"status": stage}])
+def test_a_status_that_goes_round_its_stages_is_neither_held_nor_pages(d, form):
+    assert {d.put(agent, form(stage), justification="next") for agent, stage in STAGES * 6} == {"pass"}
+    assert d.health()["alerts"] == []
+    assert d.put("ana", form("in progress")) == "held"  # a step back
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["delete first", "add first"])
+def test_a_status_that_is_one_fact_of_an_entity_goes_round_too(d, order):
+    d.add("ana", "Due in March", "Status: todo")
+    for (_, last), (agent, stage) in itertools.pairwise(STAGES * 6):
+        for call, name in [(d.delete, last), (d.add, stage)][::order]:
+            call(agent, f"Status: {name}", justification="next")
+        assert d.slots["entity"] == [TYPE, "Due in March", f"Status: {stage}"]
+    assert (d.holds(), d.health()["alerts"]) == ([], [])
+    assert d.add("ana", "Status: in progress") == "held"
+
+
+def test_a_status_that_flips_between_two_stages_is_held(d):
+    assert [d.put("ana", "todo"), d.put("bo", "done"), d.put("cy", "todo")] == ["pass", "pass", "held"]
+
+
 @pytest.mark.parametrize("emptied", [None, "", {}])
 def test_a_correction_that_empties_the_slot_first_is_protected(d, emptied):
     for agent, value in [("ana", "old"), ("bo", emptied), ("bo", "new")]:
