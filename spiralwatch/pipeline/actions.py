@@ -12,6 +12,7 @@ from spiralwatch.events import Post, encode_event
 from spiralwatch.health.reader import NotFound, Reader, no_such_mission
 from spiralwatch.pipeline.paging import HOLD_SECONDS
 from spiralwatch.pipeline.pipeline import Pipeline
+from spiralwatch.pipeline.reading import read_all
 from spiralwatch.pipeline.work import Held, Work
 from spiralwatch.store import missions as stored
 from spiralwatch.store import reads, tables
@@ -86,7 +87,7 @@ def recompute(pipeline: Pipeline, name: str) -> None:
     with Reader(pipeline.database, pipeline.settings, pipeline.clock).open(name) as (connection, mission):
         for page in reads.entry_pages(connection, mission.id):  # the slow part, so before the lock
             texts = {e.seq: e.event.text for e in page if type(e.event) is Post and needs_reading(e.event)}
-            readings.update(zip(texts, pipeline.classifier.read(list(texts.values())), strict=True))
+            readings.update(zip(texts, read_all(pipeline.classifier, list(texts.values())), strict=True))
     with pipeline.work() as work:
         held = _held(work, name)
         before = held.mission

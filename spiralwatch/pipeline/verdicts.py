@@ -18,6 +18,7 @@ from spiralwatch.detectors.posts import (
 from spiralwatch.events import Post
 from spiralwatch.outbound import Endpoint
 from spiralwatch.pipeline.judging import label_for
+from spiralwatch.pipeline.reading import read_all
 from spiralwatch.store.database import chunks
 
 _BATCH_POSTS = 256
@@ -38,7 +39,7 @@ def read_posts(posts: Iterable[tuple[str, Post]], classifier: Classifier) -> Ite
     """In order. Each post comes with where it was found."""
     earlier: dict[tuple[str, str | None], PostRecord] = {}
     for batch in chunks(enumerate(posts, 1), _BATCH_POSTS):
-        readings = iter(classifier.read([post.text for _, (_, post) in batch if needs_reading(post)]))
+        readings = iter(read_all(classifier, [post.text for _, (_, post) in batch if needs_reading(post)]))
         for seq, (where, post) in batch:
             reading = next(readings) if needs_reading(post) else None
             record = PostRecord(ref_of(post, seq), seq, seq, 0, post.agent, post.role == "human", post.kind)
