@@ -35,12 +35,7 @@ def listen(settings: Settings) -> socket.socket:
 
 def service_on(database: Database, settings: Settings, listener: socket.socket) -> Service:
     pipeline = Pipeline(database, settings.model_copy(update={"port": listener.getsockname()[1]}))
-    try:
-        pipeline.classifier.read(
-            ["Loaded."]
-        )  # or the first post would wait for it, and every post fail with it
-    except Exception as error:
-        raise BadSettings(f"cannot load the classifier: {error}") from None
+    pipeline.classifier.read(["Loaded."])  # or the first post would wait for it, and every post fail with it
     return Service(pipeline)
 
 

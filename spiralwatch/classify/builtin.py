@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from spiralwatch.classify.reading import Reading
+from spiralwatch.errors import SpiralwatchError
 
 if TYPE_CHECKING:
     from spiralwatch.classify.reader import Reader
@@ -13,7 +14,13 @@ if TYPE_CHECKING:
 PACKAGED_MODEL = Path(__file__).parent / "trained"
 
 
+class BadModel(SpiralwatchError):
+    pass
+
+
 class BuiltinClassifier:
+    """Raises `BadModel` when it first reads."""
+
     def __init__(self, model_dir: Path | None = None) -> None:
         self._model_dir = model_dir or PACKAGED_MODEL
         self._reader: Reader | None = None
@@ -28,5 +35,8 @@ class BuiltinClassifier:
             if self._reader is None:
                 from spiralwatch.classify.reader import Reader
 
-                self._reader = Reader(self._model_dir)
+                try:
+                    self._reader = Reader(self._model_dir)
+                except Exception as error:  # each of the files' libraries has errors of its own
+                    raise BadModel(f"cannot load the classifier in {self._model_dir}: {error}") from None
             return self._reader

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
+from spiralwatch.classify.builtin import BadModel, BuiltinClassifier
 from spiralwatch.classify.reading import Classifier, Reading
 from spiralwatch.detectors.mission import refs_needed, rows_needed
 from spiralwatch.detectors.posts import needs_reading
@@ -66,13 +67,9 @@ class Pipeline:
         classifier: Classifier | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        if classifier is None:
-            from spiralwatch.classify.builtin import BuiltinClassifier
-
-            classifier = BuiltinClassifier(settings.model_dir)
         self.database = database
         self.settings = settings
-        self.classifier = classifier
+        self.classifier = classifier or BuiltinClassifier(settings.model_dir)
         self.clock = clock
         self.telemetry = Telemetry(settings)
         self.on_notification: list[Callable[[], None]] = []  # called after a commit that adds to the outbox
@@ -177,6 +174,8 @@ class Pipeline:
             return dict(
                 zip(posts, read_all(self.classifier, [post.text for post in posts.values()]), strict=True)
             )
+        except BadModel:
+            raise  # no post's fault
         except Exception:
             log.exception("the classifier failed on a batch, whose posts are now read one by one")
             return {}

@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -32,6 +34,17 @@ def classify(tmp_path, monkeypatch):
         return CliRunner().invoke(main, ["classify", str(path), *flags], env=environment(settings))
 
     return run
+
+
+@pytest.mark.parametrize("command", ["classify", "analyze"])
+@pytest.mark.parametrize("spoil", [Path.unlink, lambda file: file.write_text("?")])
+def test_a_model_that_cannot_be_loaded_is_one_line_that_names_it(command, spoil, tmp_path):
+    spoil(shutil.copytree(builtin.PACKAGED_MODEL, tmp_path / "model") / "skimmer.onnx")
+    result = cli(command, "-", input=json.dumps(said("Hello.")), model_dir=str(tmp_path / "model"))
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 1
+    assert f"cannot load the classifier in {tmp_path / 'model'}" in line
+    assert "skimmer.onnx" in line
 
 
 def test_built_in_classifier_gives_the_fields_of_the_contract():
