@@ -8,7 +8,7 @@ from pathlib import Path
 
 from spiralwatch.classify.builtin import BuiltinClassifier
 
-MEGABYTE_OF = ("a\n", "I was wrong. ", '" a', "```a\n", "a_", "xqz ", "中")
+MEGABYTE_OF = ("a\n", "I was wrong. ", '" a', "```a\n", "a_", "xqz ", "中", "a:", "a:\n\n", "<pre>")
 
 
 def cpu_seconds(classifier: BuiltinClassifier, texts: list[str]) -> float:

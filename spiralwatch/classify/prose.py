@@ -17,13 +17,20 @@ _MAX_WORD_CHARS = 40
 _CODE, _QUOTE = "\x01", "\x02"
 
 _PLAIN = str.maketrans(
-    {chr(code): " " for code in (*range(32), 127, 0xA0) if code != 10}
+    {chr(code): " " for code in (*range(32), 127, 0xA0) if chr(code) not in "\n\t"}
     | dict.fromkeys("\r\u2028\u2029\x85", "\n")
     | dict.fromkeys("‘’ʼ", "'")
     | dict.fromkeys("“”„«»", '"')
     | dict.fromkeys("–―", "—")
 )
-_FENCE = re.compile(r"^ {0,12}(?:[-*] )?(```|~~~)[^`\n]*$.*?(?:\1 *$|\Z)", re.MULTILINE | re.DOTALL)
+_FENCE = re.compile(r"^[ \t]{0,12}(?:[-*] )?(```|~~~)[^`\n]*$.*?(?:\1[ \t]*$|\Z)", re.MULTILINE | re.DOTALL)
+_LIST_ITEM = r"(?:[-*+•]|\d{1,2}[.)])\s"
+# Markdown's indented code, where a colon announces it. Under a list's item, it is more of that item.
+_INDENTED = re.compile(
+    rf"""^(?P<announcement>(?!{_LIST_ITEM})\S.*:[*\ ]*+)\n(?:[\ \t]*+\n)++
+    (?![\ \t]*+{_LIST_ITEM})(?:(?:\t|\ {{4}}).*+\n?|[\ \t]*+\n)++""",
+    re.MULTILINE | re.VERBOSE,
+)
 _LEVEL = r"(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|CRITICAL)"
 _NOT_PROSE_LINE = re.compile(
     rf"""^\ {{0,12}}(?:
@@ -32,6 +39,10 @@ _NOT_PROSE_LINE = re.compile(
       | Traceback\ \( | File\ " | at\ [\w.$<>]{{1,200}}\ ?\(     # a stack trace
       | [\w.]{{1,80}}(?:Error|Exception):[ ]
       | [\[\d][\d\-/:.,TZ+\ \]]{{7,40}}\[?{_LEVEL}\b | \[{_LEVEL}\] | {_LEVEL}(?:\ +[\[\d]|:\w)
+      | (?:FAILED|PASSED|ERROR)\ [\w/.]{{1,200}}::              # a test run
+      | (?<=\n)(?:                                              # at a post's start, these head the post itself
+            (?:ERROR|FATAL|DEBUG):\ | (?:\[|\[?[\d\-/]{{8,10}}[T\ ])\d\d:\d\d:\d\d
+        )
       | [A-Z][a-z]{{2}}\ [\ \d]\d\ \d\d:\d\d:\d\d\ | (?:time|ts|level)=
       | \[?\{{\ ?" | "[\w\-]{{1,60}}":\ ?["\d\[{{tfn]            # JSON
     ).*""",
@@ -39,7 +50,8 @@ _NOT_PROSE_LINE = re.compile(
 )
 _WITHIN_PARAGRAPH = r"(?:[^{0}\n]|\n(?!\ *\n))"
 _INLINE = re.compile(
-    rf"""(?P<code>```[^`\n]{{1,600}}``` | `{_WITHIN_PARAGRAPH.format("`")}{{1,300}}`)
+    rf"""(?P<code>```[^`\n]{{1,600}}``` | `{_WITHIN_PARAGRAPH.format("`")}{{1,300}}`
+        | <(?P<tag>pre|code|blockquote)\b[^<>]{{0,200}}>(?:[^<]|<(?!/?(?P=tag)))*+</(?P=tag)>)
     | (?<![\w"])"(?=\S){_WITHIN_PARAGRAPH.format('"')}{{1,600}}"(?!\w)
     | (?<![\w'])'(?=\w)(?:[^'\n]|(?<=\w)'(?=\w)){{2,200}}'(?!\w)""",
     re.VERBOSE,
@@ -92,9 +104,13 @@ def sentences(text: str) -> list[Sentence]:
 
 def _without_blocks(text: str) -> str:
     prose = text.replace("\r\n", " \n").translate(_PLAIN)
-    for block in (_FENCE, _NOT_PROSE_LINE):
-        prose = block.sub(lambda match: "\n" * len(match[0]), prose)
-    return prose
+    prose = _FENCE.sub(_blank, prose)
+    prose = _INDENTED.sub(lambda match: match["announcement"].ljust(len(match[0]), "\n"), prose)
+    return _NOT_PROSE_LINE.sub(_blank, prose.replace("\t", " "))
+
+
+def _blank(match: re.Match[str]) -> str:
+    return "\n" * len(match[0])
 
 
 def _sentences(prose: str, offset: int) -> Iterator[Sentence]:

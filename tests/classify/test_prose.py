@@ -52,6 +52,16 @@ def test_names_and_figures_become_placeholders():
         "ValueError: my count was wrong",
         '{"text": "I was wrong"}',
         "$ echo I was wrong",
+        "The log:\n\n    started\n\n    I was wrong\n\nThat is all.",
+        "**The log:**\r\n\r\n\tI was wrong",
+        "\t```\nI was wrong\n\t```",
+        "<pre><code>one\n\nI was wrong</code></pre>",
+        "<code>I was wrong</code>",
+        '<blockquote cite="kim">I was <b>wrong</b>.</blockquote>',
+        "2026-03-01 10:00:02 kim: I was wrong",
+        "[10:00:02] kim: I was wrong",
+        "ERROR: my count was wrong",
+        "FAILED tests/test_count.py::test_sum - the count was wrong",
     ],
 )
 def test_quotations_code_and_logs_are_left_out(borrowed):
@@ -70,6 +80,14 @@ def test_quotations_code_and_logs_are_left_out(borrowed):
         'The 5" disk figure was wrong, as was the 3" one.',
         "A stray ` here.\n\nI was wrong about `x`.",
         "I was\x00wrong\ud800.",
+        "The log:\n\n    started\n\nI was wrong.",
+        "Two things:\n\n    - I was wrong.",
+        "1. The count:\n\n    I was wrong.",
+        "Update:\n    I was wrong.",
+        "The run is over.\n\n    I was wrong.",
+        "An unclosed <pre> tag. I was wrong.",
+        "[10:00:02] I was wrong.",
+        "The run that I had started on the second machine at\n10:00:02 shows that I was wrong.",
     ],
 )
 def test_the_authors_own_words_are_kept(post):
