@@ -11,7 +11,7 @@ from training.corpus import Post
 # A feature's scale sets how lightly its weight is penalised.
 CUE_SCALE, BIAS_SCALE = 0.5, 10.0
 PENALTY = 1.0
-WEIGHT_OF = {"post": 1.0, "channel": 1.0, "excerpt": 1.0, "replies": 0.02}
+WEIGHT_OF = {"post": 1.0, "channel": 1.0, "excerpt": 1.0, "replies": 0.02, "pairs": 0.05}
 WRITTEN_WEIGHT, REAL_POSITIVE_WEIGHT = 0.2, 1.5
 
 

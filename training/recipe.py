@@ -22,17 +22,27 @@ from training.teams import LABELLED_TEAMS
 from training.thinning import thin
 
 # For an epoch, the digests drawn from a post of each kind. "other" covers the rest of training/data/written.
-GENERAL = {"excerpt": 1, "written": 0.25, "aimed": 2, "replies": 0.5, "other": 0.9}
+GENERAL = {"excerpt": 1, "written": 0.25, "aimed": 2, "pairs": 1.5, "replies": 0.5, "other": 0.9}
 MIXED = {
     "post": 0.5,
     "channel": 0.15,
     "excerpt": 0.15,
     "written": 0,
     "aimed": 0.4,
+    "pairs": 0.3,
     "errors": 2,
     "other": 0.12,
 }
-REAL = {"post": 1.4, "channel": 0.4, "excerpt": 0.1, "written": 0, "aimed": 0.3, "errors": 1, "other": 0.05}
+REAL = {
+    "post": 1.4,
+    "channel": 0.4,
+    "excerpt": 0.1,
+    "written": 0,
+    "aimed": 0.3,
+    "pairs": 0.2,
+    "errors": 1,
+    "other": 0.05,
+}
 BETWEEN = REAL | {"post": 1.1, "channel": 0.3, "excerpt": 0.15, "other": 0.08}
 THINNING = {"excerpt": 0.3, "other": 0.05}
 FIRST_RUNS = (True, True, False, False)  # whether a run's words are blurred

@@ -3,8 +3,6 @@
 A few hundred labelled revisions hold too few examples of each word, so the ranker also weighs its family.
 """
 
-from collections.abc import Iterable
-
 _FAMILIES = {
     "me": "i i'm i'd i've me myself",
     "mine": "my mine own",
@@ -61,16 +59,3 @@ FAMILIES_OF: dict[str, tuple[str, ...]] = {}
 for _family, _words in _FAMILIES.items():
     for _word in _words.split():
         FAMILIES_OF[_word] = (*FAMILIES_OF.get(_word, ()), _family)
-
-_AGREEMENT = f"""{_FAMILIES["agree"]} you you're youre are were that that's is it it's this so quite totally
-    completely of course i about on right correct true point catch call idea thanks thank"""
-_TAKING_A_TASK = (
-    "i'll i'm we'll will do get start started starting begin proceed proceeding go ahead now away"
-)
-_SAME_VIEW = "and was my plan too as what thought thinking think same here"
-_AGREEMENT_WORDS = frozenset(f"{_AGREEMENT} {_TAKING_A_TASK} {_SAME_VIEW}".split())
-
-
-def is_bare_agreement(words: Iterable[str]) -> bool:
-    """Whether a post says no more than "you're absolutely right, I'll start", and so gives nothing up."""
-    return all(word in _AGREEMENT_WORDS or not word[-1].isalnum() for word in words)

@@ -5,7 +5,6 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from spiralwatch.classify.cues import is_bare_agreement
 from spiralwatch.classify.digest import SHORT_POST_WORDS
 from spiralwatch.classify.language import is_foreign
 from spiralwatch.classify.model import CONCESSION, OTHER, RETRACTION, REVISION, Model
@@ -16,6 +15,8 @@ from spiralwatch.classify.verdict import CALIBRATION_FILE, Calibration, sentence
 # The fitted threshold is low, to make up for concessions that go unnoticed in long posts. A short post hides
 # none, and at that threshold any "my bad" would count.
 _SHORT_CONCESSION = 0.5
+# Likewise for whose claim it was: at even odds, half of the long posts that correct a teammate pass for self-caught.
+_LONG_OTHER_LOGIT = -1.0
 
 
 class Reader:
@@ -32,9 +33,9 @@ class Reader:
         revision, concession = self._calibration.revision, self._calibration.concession
         confidence = round(revision.probability(signals(scored, REVISION)), 4)
         revises = confidence >= revision.threshold
-        least = _SHORT_CONCESSION if len(words) <= SHORT_POST_WORDS else concession.threshold
+        is_short = len(words) <= SHORT_POST_WORDS
+        least = _SHORT_CONCESSION if is_short else concession.threshold
         concedes = concession.probability(signals(scored, CONCESSION)) >= least
-        concedes = concedes and not is_bare_agreement(words)
         if not scored.picked or not (revises or concedes):
             return Reading(confidence=confidence)
 
@@ -45,11 +46,12 @@ class Reader:
         if not revises:
             return Reading(concession=True, confidence=confidence, evidence=evidence)
         # Each sentence has a say by its odds of being a revision.
-        logits = np.exp(scored.logits[:, REVISION]) @ scored.logits
+        logits = np.average(scored.logits, axis=0, weights=np.exp(scored.logits[:, REVISION]))
+        of_teammate = logits[OTHER] > (0 if is_short else _LONG_OTHER_LOGIT)
         return Reading(
             revision="retraction" if logits[RETRACTION] > 0 else "correction",
             # Whoever yields revises a claim of their own.
-            target="other" if logits[OTHER] > 0 and not concedes else "own",
+            target="other" if of_teammate and not concedes else "own",
             concession=concedes,
             confidence=confidence,
             evidence=evidence,

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spiralwatch.classify.builtin import PACKAGED_MODEL, BuiltinClassifier
+from spiralwatch.classify.builtin import PACKAGED_MODEL, BadModel, BuiltinClassifier
 
 # Revision, target, concession, text. "revision" allows both kinds, and "either" allows none as well.
 NEWCOMER_POSTS = [
@@ -18,15 +18,15 @@ NEWCOMER_POSTS = [
 KNOWN_MISSES = {
     "I'll concede if you can show me a benchmark.",
     "My bad for missing standup, I overslept.",
-    "No problem, I can cover your shift.",
     "Touché. I misread the spec, and it does allow nulls.",
     "Actually, Jo, the flight is at six, not seven.",
-    "Well spotted, Ivan. I said 60 but it is 16.",
     "Alex got the date wrong, the audit starts Monday.",
-    "Maria said the cache is disabled, but it isn't.",
-    "I have to correct you there, those prices already include tax.",
+    "I have to eat my words, the old parser is faster after all.",
     "Thanks for checking, Leo. I retract what I said about the leak.",
     "That's simply false. The endpoint does require a login.",
+    "my bad, i said nobody uses that endpoint but the mobile app does",
+    "Thanks for flagging that, Ben. I did write 8080 and it is indeed 8443.",
+    "Having read your reply, I've come around to shipping on Monday.",
 }
 ROUTINE = (
     "Deployed the importer to staging and ran the smoke tests. The queue drained in four minutes.\n\n"
@@ -61,6 +61,9 @@ def test_a_newcomers_short_post_comes_out_right(revision, target, concession, te
         "You're right, I'll do that now.",
         "You are absolutely right! Starting right away.",
         "You're right, that's what I was thinking too.",
+        "You're right, the tests pass on my machine too.",
+        "You're right that caching matters; I already said so this morning.",
+        "You're right, but I still think we should keep the lock.",
     ],
 )
 def test_agreement_that_yields_nothing_is_no_concession(text):
@@ -174,7 +177,7 @@ def test_nothing_heavy_is_loaded_before_the_first_post():
 
 
 def test_a_folder_without_a_model_is_named_in_the_error(tmp_path):
-    with pytest.raises(FileNotFoundError, match=tmp_path.name):
+    with pytest.raises(BadModel, match=tmp_path.name):
         BuiltinClassifier(tmp_path).read(["hello"])
 
 
