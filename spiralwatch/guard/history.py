@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from spiralwatch.detectors.stages import is_workflow, stages_among
+from spiralwatch.detectors.stages import stages_among
 from spiralwatch.detectors.versions import Version, Versions
 from spiralwatch.guard.facts import by_key, likeness, takes_turn, words_of
 from spiralwatch.guard.protocol import GATE, Change, is_type
@@ -59,17 +59,17 @@ class History(msgspec.Struct, omit_defaults=True):
         """Whether the detector would call it a contested reversal, if that agent wrote a removed fact again."""
         removal = self.removed[key]
         is_turn = takes_turn(removal.fact, agent, slot)
-        stood = Version("fact", removal.origin.agent, 0, is_turn)
-        overruling = Version("successor", removal.by, 0, removal.vacated)
-        change = Versions([stood, overruling]).judge(Version("fact", agent, 0, is_turn))
-        return change == "contested" and not is_workflow(self._line_from(key))
+        stood = Version(key, removal.origin.agent, 0, is_turn)
+        # Whoever removed it is the one who overruled it, whatever followed.
+        since = [Version(later, removal.by, 0, removal.vacated) for later in self._successors(key) or [""]]
+        return Versions([stood, *since]).judge(Version(key, agent, 0, is_turn)) == "contested"
 
-    def _line_from(self, key: str) -> list[str]:
-        """A fact, and those that took its place one after another."""
+    def _successors(self, key: str) -> list[str]:
+        """The facts that took this one's place, one after another."""
         line = [key]
         while (step := self.removed.get(line[-1])) and step.successor and step.successor not in line:
             line.append(step.successor)
-        return line
+        return line[1:]
 
     def _stages(self, *more: str) -> set[str]:
         return stages_among([*self.standing, *self.removed, *more])
@@ -80,7 +80,7 @@ class History(msgspec.Struct, omit_defaults=True):
         return (r for key, r in removals if r and r.successor and self.is_contested(key, agent, slot))
 
     def is_turn(self, change: Change, agent: str) -> bool:
-        """Whether a change that is yet to be applied only takes or gives up a lock, or moves a status on."""
+        """Whether a change that is yet to be applied only takes or gives up a lock, or changes a workflow's stage."""
         before, after = by_key(change.before), by_key(change.after)
         if (keys := before.keys() ^ after.keys()) and keys <= self._stages(*after):
             return True
