@@ -46,6 +46,5 @@ def _ranks() -> dict[str, int]:
     return {
         fingerprint(value): rank
         for name, rank in spellings.items()
-        for field in _FIELDS
-        for value in (name, {field: name}, f"{field}: {name}")
+        for value in (name, *({field: name} for field in _FIELDS), *(f"{field}: {name}" for field in _FIELDS))
     }
